@@ -1,0 +1,1 @@
+"""Frozen types and pure rules. Nothing here does input or output."""

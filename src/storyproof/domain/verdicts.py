@@ -1,0 +1,130 @@
+"""What a verification finds."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from storyproof.domain.story import Criterion
+from storyproof.domain.values import Scenario
+
+
+class Basis(StrEnum):
+    """Where an expected value came from."""
+
+    STORY = "story"
+    MODEL = "model"
+    PERSON = "person"
+
+
+class Verdict(StrEnum):
+    """A criterion's verdict. The first that fits wins."""
+
+    STALE = "stale"
+    VIOLATED = "violated"
+    DISPUTED = "disputed"
+    FLAKY = "flaky"
+    BLOCKED = "blocked"
+    UNTESTED = "untested"
+    WEAK = "weak"
+    PASSED = "passed"
+    PROVEN = "proven"
+
+
+class Outcome(StrEnum):
+    """How one test fared over all its repeats."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    FLAKY = "flaky"
+    BLOCKED = "blocked"
+    SKIPPED = "skipped"
+
+
+class MutantStatus(StrEnum):
+    """How the tests fared against one mutant."""
+
+    KILLED = "killed"
+    SURVIVED = "survived"
+    TIMEOUT = "timeout"
+    UNCOVERED = "uncovered"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A criterion to be judged, with what the lock file knows of it.
+
+    `gaps` say what its generated tests leave unchecked. While there are any, it is at best weak.
+    """
+
+    criterion: Criterion
+    stale: bool = False
+    gaps: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What the lock file knows of one test."""
+
+    basis: Basis = Basis.PERSON
+    ever_passed: bool = False
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """The result of one test.
+
+    `id` is its pytest node id relative to the tests folder. `message` is one line, such as
+    `shipping(50) returned 499, expected 0`; `detail` is the traceback.
+    """
+
+    id: str
+    criteria: tuple[str, ...]
+    outcome: Outcome
+    basis: Basis = Basis.PERSON
+    message: str = ""
+    detail: str = ""
+    seconds: float = 0.0
+    regression: bool = False
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """An input on which a mutant and the original differ, with what each did."""
+
+    scenario: Scenario
+    original: str
+    mutated: str
+
+
+@dataclass(frozen=True)
+class MutantResult:
+    """One mutant. `charged` names the criteria that it weakens, `killers` those whose assertions caught it."""
+
+    file: str
+    line: int
+    status: MutantStatus
+    diff: str
+    killers: tuple[str, ...] = ()
+    charged: tuple[str, ...] = ()
+    exposure: Exposure | None = None
+    possibly_equivalent: bool = False
+
+
+@dataclass(frozen=True)
+class CriterionResult:
+    """A criterion's verdict, with the reason in one line and the evidence."""
+
+    criterion: Criterion
+    verdict: Verdict
+    reason: str
+    tests: tuple[CheckResult, ...] = ()
+    survivors: tuple[MutantResult, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Everything that one verification found. `isolated` is False where the sandbox was off."""
+
+    criteria: tuple[CriterionResult, ...]
+    mutants: tuple[MutantResult, ...] = ()
+    isolated: bool = True
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""From criteria to rules, and from rules to test files."""

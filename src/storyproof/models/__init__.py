@@ -1,0 +1,1 @@
+"""Providers, and the one gateway to them."""

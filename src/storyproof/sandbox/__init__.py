@@ -1,0 +1,1 @@
+"""Isolated execution of users' and models' code."""

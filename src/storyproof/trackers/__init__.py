@@ -1,0 +1,1 @@
+"""Clients for issue trackers and test managers."""

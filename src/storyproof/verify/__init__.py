@@ -1,0 +1,1 @@
+"""From tests and mutants to verdicts."""
