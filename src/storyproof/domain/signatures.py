@@ -1,6 +1,6 @@
 """What may be known of the code under test: signatures, types and docstrings, never bodies or constants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -34,6 +34,8 @@ class Type:
     `items` are the element types: one for a list, a set or `tuple[X, ...]` (then `variadic` is set), two for a dict,
     one per place for a fixed tuple. An enum or a record (dataclass, named tuple, attrs or pydantic class) has a
     `module` and a `name`; `choices` are an enum's member names or a literal's values. `optional` admits None too.
+    A TypedDict is a dict with `fields`. An unknown type's `name` is its annotation. `alias` is the name under which
+    a type alias or a NewType stood for it.
     """
 
     kind: Kind
@@ -45,6 +47,7 @@ class Type:
     optional: bool = False
     variadic: bool = False
     doc: str = ""
+    alias: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -103,3 +106,4 @@ class Outline:
 
     targets: tuple[Target, ...] = ()
     exceptions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()

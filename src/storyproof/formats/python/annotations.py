@@ -1,0 +1,206 @@
+"""Turns annotations into the types for which inputs can be made."""
+
+import ast
+from dataclasses import dataclass, replace
+
+from storyproof.domain.signatures import Kind, Parameter, Type
+from storyproof.formats.python.classes import Class, Family, Field
+from storyproof.formats.python.names import Assigned, Names, Scope
+from storyproof.formats.python.syntax import parse_expression
+
+UNKNOWN = Type(Kind.UNKNOWN)
+
+# Together these bound the size of a resolved type, however the user's types refer to each other.
+_MAX_DEPTH = 12
+_MAX_NESTED_RECORDS = 4
+
+_SCALARS = {
+    name: kind
+    for kind, names in {
+        Kind.INT: "int pydantic.PositiveInt pydantic.NonNegativeInt pydantic.StrictInt pydantic.conint",
+        Kind.FLOAT: "float numbers.Real pydantic.PositiveFloat pydantic.NonNegativeFloat pydantic.confloat",
+        Kind.BOOL: "bool pydantic.StrictBool",
+        Kind.STR: "str typing.Text typing.LiteralString pydantic.StrictStr pydantic.constr",
+        Kind.DECIMAL: "decimal.Decimal pydantic.condecimal",
+        Kind.DATE: "datetime.date",
+        Kind.DATETIME: "datetime.datetime",
+        Kind.TIME: "datetime.time",
+        Kind.TIMEDELTA: "datetime.timedelta",
+    }.items()
+    for name in names.split()
+}
+_CONTAINERS = {
+    name: kind
+    for kind, names in {
+        Kind.LIST: "list List Sequence MutableSequence Iterable Collection",
+        Kind.SET: "set frozenset Set FrozenSet AbstractSet MutableSet",
+        Kind.TUPLE: "tuple Tuple",
+        Kind.DICT: "dict Dict Mapping MutableMapping",
+    }.items()
+    for name in names.split()
+}
+_WRAPPERS = {"Annotated", "Final", "ClassVar", "Required", "NotRequired", "ReadOnly", "dataclasses.InitVar"}
+_DISPLAYS = {ast.List: "list", ast.Set: "set", ast.Tuple: "tuple", ast.Dict: "dict", ast.JoinedStr: "str"}
+_CONSTANTS = {bool: Kind.BOOL, int: Kind.INT, float: Kind.FLOAT, str: Kind.STR}
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where an annotation stands, and the records and aliases that are being resolved around it."""
+
+    scope: Scope
+    records: tuple[Scope, ...] = ()
+    aliases: tuple[Assigned, ...] = ()
+    depth: int = 0
+
+
+class Types:
+    """Resolves the annotations of one code base."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._classes: dict[Scope, Class] = {}
+        self._records: dict[tuple[Scope, ...], Type] = {}
+
+    def view(self, scope: Scope) -> Class:
+        """The class that a class body defines."""
+        return self._classes.setdefault(scope, Class(scope, self._names))
+
+    def declared(self, annotation: ast.expr | None, value: ast.expr | None, scope: Scope) -> Type:
+        """The type of a name: that of its annotation, or failing that of its literal value."""
+        found = self._resolve(annotation, _Place(scope)) if annotation else self._of_value(value, _Place(scope))
+        is_none = isinstance(value, ast.Constant) and value.value is None
+        return replace(found, optional=True) if is_none else found
+
+    def of_class(self, scope: Scope) -> Type:
+        """The type of a class's instances."""
+        return self._class(scope, _Place(scope))
+
+    def _resolve(self, node: ast.expr, place: _Place) -> Type:
+        place = replace(place, depth=place.depth + 1)
+        found = self._understood(node, place) if place.depth <= _MAX_DEPTH else None
+        return found or Type(Kind.UNKNOWN, name=ast.unparse(node))
+
+    def _understood(self, node: ast.expr, place: _Place) -> Type | None:
+        match node:
+            case ast.Constant(None):
+                return Type(Kind.NONE)
+            case ast.Constant(str(text)):
+                quoted = parse_expression(text)
+                return self._resolve(quoted, place) if quoted else None
+            case ast.BinOp(op=ast.BitOr()):
+                return _union([self._resolve(side, place) for side in _alternatives(node)])
+            case ast.Subscript(head, ast.Tuple(arguments)):
+                return self._named(head, arguments, place)
+            case ast.Subscript(head, argument):
+                return self._named(head, [argument], place)
+            case ast.Call(head, arguments):
+                name = self._library_name(head, place)
+                if name == "NewType" and len(arguments) == 2:
+                    return self._resolve(arguments[1], place)
+                return Type(_SCALARS[name]) if name in _SCALARS and name.startswith("pydantic.") else None
+        return self._named(node, [], place)
+
+    def _named(self, head: ast.expr, arguments: list[ast.expr], place: _Place) -> Type | None:
+        match self._names.resolve(head, place.scope):
+            case Scope(node=ast.ClassDef()) as scope:
+                return self._class(scope, place)
+            case Assigned(value=ast.expr() as value) as alias if alias not in place.aliases:
+                found = self._understood(value, replace(place, scope=alias.scope, aliases=(*place.aliases, alias)))
+                # What is not understood may be a constant, whose text must stay unseen.
+                is_type = found and not (found.kind is Kind.UNKNOWN and not found.module)
+                return replace(found, alias=alias.name) if found and is_type else None
+        return self._library(self._library_name(head, place), arguments, place)
+
+    def _library_name(self, node: ast.expr, place: _Place) -> str:
+        name = self._names.external(node, place.scope)
+        return name.removeprefix("builtins.").removeprefix("typing.").removeprefix("collections.abc.")
+
+    def _library(self, name: str, arguments: list[ast.expr], place: _Place) -> Type | None:
+        if scalar := _SCALARS.get(name) or _SCALARS.get(f"typing.{name}"):
+            return Type(scalar)
+        if name in _CONTAINERS:
+            return self._container(_CONTAINERS[name], arguments, place)
+        if not arguments:
+            return None
+        if name in _WRAPPERS:
+            return self._resolve(arguments[0], place)
+        if name == "Literal":
+            return _union([self._literal(argument, place) for argument in arguments])
+        if name in ("Union", "Optional"):
+            absent = [Type(Kind.NONE)] if name == "Optional" else []
+            return _union([self._resolve(argument, place) for argument in arguments] + absent)
+        return None
+
+    def _container(self, kind: Kind, arguments: list[ast.expr], place: _Place) -> Type:
+        items = tuple(self._resolve(argument, place) for argument in arguments)
+        if kind is not Kind.TUPLE:
+            return Type(kind, items=(*items, UNKNOWN, UNKNOWN)[: 2 if kind is Kind.DICT else 1])
+        if not items or items[-1].name == "...":
+            return Type(kind, items=(*items, UNKNOWN)[:1], variadic=True)
+        return Type(kind, items=items)
+
+    def _literal(self, node: ast.expr, place: _Place) -> Type:
+        match node:
+            case ast.Constant(str() | int() as value):
+                return Type(Kind.LITERAL, choices=(value,))
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
+                return Type(Kind.LITERAL, choices=(-number,))
+            case ast.Attribute(owner, member) if (enum := self._resolve(owner, place)).kind is Kind.ENUM:
+                return replace(enum, choices=(member,))
+        return self._resolve(node, place)
+
+    def _class(self, scope: Scope, place: _Place) -> Type:
+        view = self.view(scope)
+        bare = Type(Kind.UNKNOWN, name=scope.name, module=scope.module, doc=scope.doc)
+        if view.family is Family.ENUM:
+            return replace(bare, kind=Kind.ENUM, choices=view.choices) if view.choices else bare
+        too_deep = scope in place.records or len(place.records) >= _MAX_NESTED_RECORDS
+        if too_deep or view.family not in (Family.RECORD, Family.TYPED_DICT):
+            return bare
+        path = (*place.records, scope)
+        if path not in self._records:
+            fields = tuple(self._field(field, path) for field in view.fields if field.argument)
+            if view.family is Family.RECORD:
+                self._records[path] = replace(bare, kind=Kind.RECORD, fields=fields)
+            else:
+                self._records[path] = replace(bare, kind=Kind.DICT, fields=fields, items=(Type(Kind.STR), UNKNOWN))
+        return self._records[path]
+
+    def _field(self, field: Field, records: tuple[Scope, ...]) -> Parameter:
+        annotation = field.declared.annotation
+        found = self._resolve(annotation, _Place(field.declared.scope, records)) if annotation else UNKNOWN
+        return Parameter(field.argument, found, field.default, field.keyword_only)
+
+    def _of_value(self, node: ast.expr | None, place: _Place) -> Type:
+        match node:
+            case ast.Constant(value) | ast.UnaryOp(ast.USub() | ast.UAdd(), ast.Constant(value)):
+                return Type(_CONSTANTS.get(type(value), Kind.UNKNOWN))
+            case ast.Call(maker):
+                return self._named(maker, [], place) or UNKNOWN
+            case ast.Attribute(owner, member) if member in (enum := self._resolve(owner, place)).choices:
+                return enum
+        return self._library(_DISPLAYS.get(type(node), ""), [], place) or UNKNOWN
+
+
+def _alternatives(node: ast.expr) -> list[ast.expr]:
+    sides: list[ast.expr] = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        sides.insert(0, node.right)
+        node = node.left
+    return [node, *sides]
+
+
+def _union(alternatives: list[Type]) -> Type | None:
+    """One type whose values are all valid for the union, or None if choosing one would be a guess."""
+    optional = any(one.optional or one.kind is Kind.NONE for one in alternatives)
+    rest = [one for one in alternatives if one.kind is not Kind.NONE]
+    if not rest:
+        return Type(Kind.NONE)
+    kinds = {one.kind for one in rest}
+    if len({replace(one, choices=(), optional=False) for one in rest} if len(rest) > 1 else rest) == 1:
+        choices = tuple(dict.fromkeys(choice for one in rest for choice in one.choices))
+        return replace(rest[0], choices=choices, optional=optional)
+    if kinds <= {Kind.INT, Kind.FLOAT, Kind.DECIMAL}:
+        return Type(Kind.DECIMAL if Kind.DECIMAL in kinds else Kind.FLOAT, optional=optional)
+    return None

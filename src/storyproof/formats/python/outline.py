@@ -1,0 +1,181 @@
+"""Reads the public face of a code base: what can be called, with which types, and what its docstrings say."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from storyproof.domain.signatures import Kind, Outline, Parameter, Role, Target, Type
+from storyproof.errors import InputError
+from storyproof.formats.python.annotations import Types
+from storyproof.formats.python.classes import Class, Family
+from storyproof.formats.python.codebase import CodeBase
+from storyproof.formats.python.names import Assigned, Defined, Function, Names, Scope
+from storyproof.formats.python.syntax import too_deep
+
+_PROPERTIES = {"builtins.property", "functools.cached_property"}
+
+
+def read_outline(codebase: CodeBase) -> Outline:
+    """Read every file. One that cannot be parsed is left out with a warning, unless nothing else is there to test."""
+    names = Names(codebase)
+    reader = _Reader(names)
+    targets: list[Target] = []
+    exceptions: list[str] = []
+    failures: list[InputError] = []
+    for file in codebase.files:
+        try:
+            part = reader.module(names.read(file.module, file.path))
+        except InputError as error:
+            failures.append(error)
+        except RecursionError:
+            failures.append(too_deep(file.path))
+        else:
+            targets += part.targets
+            exceptions += part.exceptions
+    if failures and not targets:
+        raise failures[0]
+    return Outline(tuple(targets), tuple(exceptions), (*codebase.warnings, *(error.message for error in failures)))
+
+
+class _Reader:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._types = Types(names)
+
+    def module(self, scope: Scope) -> Outline:
+        targets: list[Target] = []
+        exceptions = []
+        for name, binding in scope.bindings.items():
+            if name.startswith("_"):
+                continue
+            if isinstance(binding, Defined):
+                targets.append(self._callable(binding, scope.module, name, Role.FUNCTION, bound=False))
+            elif isinstance(binding, Scope):
+                view = self._types.view(binding)
+                if view.family is Family.EXCEPTION:
+                    exceptions.append(f"{scope.module}:{name}")
+                elif view.family in (Family.PLAIN, Family.RECORD):
+                    targets += self._class(view)
+        return Outline(tuple(targets), tuple(exceptions))
+
+    def _class(self, view: Class) -> list[Target]:
+        functions = {name: member for name, member in view.members.items() if isinstance(member, Defined)}
+        methods = [self._method(view, name, member) for name, member in functions.items() if not name.startswith("_")]
+        if any("abc.abstractmethod" in self._marks(member) for member in functions.values()):
+            return [method for method in methods if method.role is Role.FUNCTION]
+        attributes = [
+            Target(view.scope.module, f"{view.scope.name}.{name}", Role.PROPERTY, returns=found, declaration=written)
+            for name, (found, written) in self._attributes(view).items()
+            if not name.startswith("_") and name not in functions
+        ]
+        return [self._constructor(view), *methods, *attributes]
+
+    def _constructor(self, view: Class) -> Target:
+        scope = view.scope
+        made = self._types.of_class(scope)
+        maker = view.members.get("__init__") or view.members.get("__new__")
+        if view.family is Family.PLAIN and isinstance(maker, Defined):
+            target = self._callable(maker, scope.module, scope.name, Role.CONSTRUCTOR, bound=True)
+            return replace(target, returns=made, doc="\n\n".join(filter(None, [scope.doc, target.doc])))
+        spelled = ["self"]
+        for field in (field for field in view.fields if field.argument):
+            if field.keyword_only and "*" not in spelled:
+                spelled.append("*")
+            default = "" if field.default is None else f" = {field.default}"
+            spelled.append(_spell(field.argument, field.declared.annotation) + default)
+        declaration = f"def __init__({', '.join(spelled)})"
+        return Target(scope.module, scope.name, Role.CONSTRUCTOR, made.fields, made, scope.doc, declaration)
+
+    def _method(self, view: Class, name: str, member: Defined) -> Target:
+        marks = self._marks(member)
+        role = Role.METHOD
+        if marks & _PROPERTIES:
+            role = Role.PROPERTY
+        elif marks & {"builtins.staticmethod", "builtins.classmethod"}:
+            role = Role.FUNCTION
+        bound = "builtins.staticmethod" not in marks
+        target = self._callable(member, view.scope.module, f"{view.scope.name}.{name}", role, bound=bound)
+        if member.node.returns and self._names.external(member.node.returns, member.scope) == "typing.Self":
+            return replace(target, returns=self._types.of_class(view.scope))
+        return target
+
+    def _marks(self, member: Defined) -> set[str]:
+        return {self._names.external(mark, member.scope) for mark in member.node.decorator_list}
+
+    def _callable(self, defined: Defined, module: str, name: str, role: Role, *, bound: bool) -> Target:
+        node = defined.node
+        parameters = tuple(self._parameters(defined))
+        has_receiver = bound and bool(node.args.posonlyargs or node.args.args)
+        return Target(
+            module,
+            name,
+            role,
+            parameters[1:] if has_receiver else parameters,
+            self._types.declared(node.returns, None, defined.scope),
+            ast.get_docstring(node) or "",
+            _declaration(node),
+            isinstance(node, ast.AsyncFunctionDef),
+        )
+
+    def _parameters(self, defined: Defined) -> Iterator[Parameter]:
+        given = defined.node.args
+        positional = [*given.posonlyargs, *given.args]
+        defaults = [*[None] * (len(positional) - len(given.defaults)), *given.defaults, *given.kw_defaults]
+        for argument, default in zip([*positional, *given.kwonlyargs], defaults, strict=True):
+            yield Parameter(
+                argument.arg,
+                self._types.declared(argument.annotation, default, defined.scope),
+                ast.unparse(default) if default else None,
+                keyword_only=argument in given.kwonlyargs,
+                positional_only=argument in given.posonlyargs,
+            )
+
+    def _attributes(self, view: Class) -> dict[str, tuple[Type, str]]:
+        """The type and spelling of each attribute that is declared in the class body or set by its constructor."""
+        found: dict[str, tuple[Type, str]] = {}
+        hidden = {field.declared.name for field in view.fields if not field.stored}
+        for name, member in view.members.items():
+            if isinstance(member, Assigned) and member.annotation and not name.isupper() and name not in hidden:
+                declared = self._types.declared(member.annotation, member.value, member.scope)
+                found[name] = declared, _spell(name, member.annotation)
+        makers = [scope.bindings.get(name) for scope in view.lineage for name in ("__init__", "__post_init__")]
+        for maker in (maker for maker in makers if isinstance(maker, Defined)):
+            given = {parameter.name: parameter.type for parameter in self._parameters(maker)}
+            for name, annotation, value in _stored_on_self(maker.node):
+                if annotation is None and isinstance(value, ast.Name) and value.id in given:
+                    declared = given[value.id]
+                else:
+                    declared = self._types.declared(annotation, value, maker.scope)
+                if name not in found or found[name][0].kind is Kind.UNKNOWN:
+                    found[name] = declared, _spell(name, annotation)
+        return found
+
+
+def _stored_on_self(node: Function) -> Iterator[tuple[str, ast.expr | None, ast.expr | None]]:
+    receivers = [argument.arg for argument in [*node.args.posonlyargs, *node.args.args][:1]]
+    for statement in ast.walk(node):
+        pairs: list[tuple[ast.expr, ast.expr | None]] = []
+        match statement:
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+                pairs += zip(targets, values, strict=True)
+            case ast.Assign(targets, value):
+                pairs += [(target, value) for target in targets]
+            case ast.AnnAssign():
+                pairs.append((statement.target, statement.value))
+        for target, stored in pairs:
+            if (
+                isinstance(target, ast.Attribute)
+                and isinstance(target.value, ast.Name)
+                and target.value.id in receivers
+            ):
+                yield target.attr, getattr(statement, "annotation", None), stored
+
+
+def _spell(name: str, annotation: ast.expr | None) -> str:
+    return f"{name}: {ast.unparse(annotation)}" if annotation else name
+
+
+def _declaration(node: Function) -> str:
+    keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
+    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+    return f"{keyword} {node.name}({ast.unparse(node.args)}){returns}"
