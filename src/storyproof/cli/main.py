@@ -1,0 +1,99 @@
+"""The `storyproof` command. It imports a subcommand only to run it, so that `--help` answers at once."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+import click
+from click.shell_completion import CompletionItem
+
+from storyproof.cli.command import example_section, json_option
+from storyproof.cli.endings import explain, interruptible
+from storyproof.cli.output import Output
+
+# Each name is a module of this package that exposes `command`.
+COMMANDS = {
+    "demo": "Prove a bundled example that has one real bug.",
+    "prove": "Write tests from stories, then give each criterion a verdict.",
+    "verify": "Give verdicts for existing tests, with no model.",
+    "review": "Decide on tests that the code disputes.",
+    "lint": "Find criteria that are hard to test.",
+    "stories": "Show the stories and criteria in files.",
+    "cases": "Show the test cases in files.",
+    "export": "Write test cases in another tool's format.",
+    "pull": "Fetch stories from a tracker.",
+    "push": "Send test cases to a tracker.",
+    "runs": "List and show stored runs.",
+    "init": "Write a storyproof.toml for this project.",
+    "doctor": "Check the model, sandbox, interpreter and store.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"storyproof.cli.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            raise click.exceptions.NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx)
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(COMMANDS.items())
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [CompletionItem(name, help=text) for name, text in COMMANDS.items() if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
+
+
+def _show_version(ctx: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        from importlib.metadata import version
+
+        out: Output = ctx.obj
+        out.document({"version": version("storyproof")})
+        out.write(f"storyproof {version('storyproof')}\n")
+        ctx.exit()
+
+
+@click.group(
+    "storyproof",
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog=example_section("storyproof prove stories/shipping.md --code src --tests tests/stories"),
+)
+@click.option(
+    "--version", is_flag=True, is_eager=True, expose_value=False, callback=_show_version, help="Show the version."
+)
+@json_option
+def storyproof() -> None:
+    """Turn a user story into tests and say, for each acceptance criterion, whether the code honours it.
+
+    Exit status: 0 done, 1 a failing verdict, 2 bad input or usage, 3 a model, budget or environment failure.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    # Known before parsing, because a usage error must be JSON too.
+    options = words[: words.index("--")] if "--" in words else words
+    out = Output(json="--json" in options and not {"-h", "--help"} & set(options))
+    try:
+        with interruptible(), out.reserving_stdout():
+            status = storyproof.main(words, prog_name="storyproof", standalone_mode=False, obj=out)
+        out.finish()
+    except (Exception, KeyboardInterrupt) as error:
+        ending = explain(error)
+        out.fail(ending.code, ending.message)
+        return ending.status
+    return int(status or 0)

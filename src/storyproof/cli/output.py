@@ -1,0 +1,150 @@
+"""Where a command's words go: results to stdout, as text or as one JSON document, and all else to stderr."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TextIO
+
+from storyproof.errors import MachineError
+from storyproof.formats.printable import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+    from rich.text import Text
+
+    from storyproof.domain.progress import OnProgress
+
+_STDOUT, _STDERR = 1, 2
+_PIPED_WIDTH = 120
+
+
+class Output:
+    """A command calls both `document` and `line`, `table` or `write`. Only those of the mode in force are printed."""
+
+    def __init__(self, *, json: bool = False) -> None:
+        self.json = json
+        self._document: dict[str, Any] = {}
+        self._warnings: list[str] = []
+
+    def document(self, document: Mapping[str, Any]) -> None:
+        """Set what `--json` prints when the command has ended."""
+        self._document = dict(document)
+
+    def write(self, text: str) -> None:
+        """Print text as it stands, unless a terminal would act on it."""
+        if not self.json:
+            _send(sys.stdout, printable(text) if sys.stdout.isatty() else text)
+
+    def line(self, *parts: str | tuple[str, str], style: str = "") -> None:
+        """Print a line, unwrapped so that it can be searched for and copied. A part may be (text, style)."""
+        if not self.json:
+            self._show(_styled(*parts, style=style), soft_wrap=True)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[str | tuple[str, str]]]) -> None:
+        """Print a table that fits the terminal. A cell may be (text, style). Long cells wrap; none is cut."""
+        if self.json:
+            return
+        from rich import box
+        from rich.table import Table
+
+        cells = [[_styled(cell) for cell in row] for row in rows]
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for title in header:
+            table.add_column(_styled(title), overflow="fold")
+        for row in cells:
+            table.add_row(*row)
+        self._show(table)
+
+    def warn(self, message: str) -> None:
+        """Tell of something that does not stop the command, once."""
+        if message not in self._warnings:
+            self._warnings.append(message)
+            _send(sys.stderr, f"warning: {printable(message)}\n")
+
+    @contextlib.contextmanager
+    def progress(self) -> Iterator["OnProgress"]:
+        """Yield a listener that draws progress bars while stderr is a terminal."""
+        from storyproof.cli.bars import progress_bars
+
+        with progress_bars() as on_progress:
+            yield on_progress
+
+    @contextlib.contextmanager
+    def reserving_stdout(self) -> Iterator[None]:
+        """With `--json`, send to stderr whatever libraries, C code and child processes print."""
+        if not self.json:
+            yield
+            return
+        with contextlib.ExitStack() as restore:
+            if sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:
+                original = os.dup(_STDOUT)
+                restore.callback(os.close, original)
+                restore.callback(os.dup2, original, _STDOUT)
+                restore.callback(_send, sys.stdout, "")
+                os.dup2(_STDERR, _STDOUT)
+            restore.enter_context(contextlib.redirect_stdout(sys.stderr))
+            yield
+
+    def finish(self) -> None:
+        """Print the document, if one was asked for."""
+        if self.json:
+            self._send_json(self._document)
+
+    def fail(self, code: str, message: str) -> None:
+        """Report an error in place of the result."""
+        # If even this cannot be written, the exit status is all that is left to tell.
+        with contextlib.suppress(MachineError):
+            _send(sys.stderr, f"error: {printable(message)}\n")
+            if self.json:
+                self._send_json({"error": {"code": code, "message": message}})
+
+    def _send_json(self, document: Mapping[str, Any]) -> None:
+        import json
+
+        if self._warnings:
+            document = {**document, "warnings": list(dict.fromkeys([*document.get("warnings", ()), *self._warnings]))}
+        _send(sys.stdout, json.dumps(document, indent=2, allow_nan=False, default=os.fspath) + "\n")
+
+    def _show(self, renderable: "RenderableType", *, soft_wrap: bool = False) -> None:
+        with self._console.capture() as capture:
+            self._console.print(renderable, soft_wrap=soft_wrap)
+        _send(sys.stdout, "".join(f"{line.rstrip(' ')}\n" for line in capture.get().split("\n")[:-1]))
+
+    @cached_property
+    def _console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(
+            width=None if sys.stdout.isatty() or "COLUMNS" in os.environ else _PIPED_WIDTH,
+            color_system=None if os.environ.get("NO_COLOR") else "auto",
+            markup=False,
+            emoji=False,
+            highlight=False,
+        )
+
+
+def _styled(*parts: str | tuple[str, str], style: str = "") -> "Text":
+    from rich.text import Text
+
+    pairs = [(part, "") if isinstance(part, str) else part for part in parts]
+    return Text.assemble(*((printable(text), look) for text, look in pairs), style=style)
+
+
+def _send(stream: TextIO | None, text: str) -> None:
+    """Write at once. A reader that has left (`| head`) costs neither the work nor its exit status."""
+    if stream is None:
+        return
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError as error:
+        # What is still buffered would fail again when Python exits.
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, stream.fileno())
+        os.close(nowhere)
+        if not isinstance(error, BrokenPipeError):
+            message = f"the output cannot be written ({error.strerror}); send it somewhere else"
+            raise MachineError("cannot_write", message) from error

@@ -1,0 +1,106 @@
+"""Shows a report in the terminal, and writes it to the files that were asked for."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from storyproof.cli.output import Output
+from storyproof.domain.verdicts import Verdict
+from storyproof.formats.atomic import write_atomically
+from storyproof.formats.printable import one_line
+from storyproof.formats.reports import wording
+from storyproof.formats.reports.junit import junit_xml
+from storyproof.formats.reports.markdown import markdown as markdown_of
+from storyproof.formats.reports.report import CriterionReport, Report
+
+_Body = TypeVar("_Body", bound=Callable[..., object])
+
+_STDOUT = Path("-")
+_EXAMPLES = 3
+# A mark and a colour for each verdict. The marks are ASCII, and tell the verdicts apart where there is no colour.
+_LOOKS = {
+    Verdict.STALE: ("*", "magenta"),
+    Verdict.VIOLATED: ("x", "bold red"),
+    Verdict.DISPUTED: ("?", "yellow"),
+    Verdict.FLAKY: ("%", "yellow"),
+    Verdict.BLOCKED: ("!", "red"),
+    Verdict.UNTESTED: ("-", "yellow"),
+    Verdict.WEAK: ("~", "yellow"),
+    Verdict.PASSED: ("o", "cyan"),
+    Verdict.PROVEN: ("+", "green"),
+}
+_DIFF_COLOURS = {"-": "red", "+": "green"}
+
+
+def report_options(body: _Body) -> _Body:
+    """Add the options that `present` takes."""
+    file = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+    markdown = click.option("--markdown", type=file, help="Write Markdown for a pull request; - is stdout.")
+    junit = click.option("--junit", type=file, help="Write JUnit XML; - is stdout.")
+    return junit(markdown(body))
+
+
+def present(out: Output, report: Report, *, junit: Path | None = None, markdown: Path | None = None) -> int:
+    """Show the report, write the files asked for, and return the exit status that its verdicts call for."""
+    for warning in report.warnings:
+        out.warn(warning)
+    out.document(report.document())
+    wanted = [(path, render) for path, render in ((junit, junit_xml), (markdown, markdown_of)) if path is not None]
+    if not any(path == _STDOUT for path, _ in wanted):
+        _show_table(out, report)
+        for criterion in wording.findings(report):
+            _show_finding(out, criterion)
+        _show_summary(out, report)
+    for path, render in wanted:
+        if path == _STDOUT:
+            out.write(render(report))
+        else:
+            write_atomically(path, render(report))
+    return int(report.failed)
+
+
+def _show_table(out: Output, report: Report) -> None:
+    rows: list[list[str | tuple[str, str]]] = []
+    for criterion in report.criteria:
+        mark, colour = _LOOKS[criterion.verdict]
+        text = ("(inferred) " if criterion.inferred else "") + wording.shortened(criterion.text, 160)
+        rows.append([criterion.id, (f"{mark} {criterion.verdict}", colour), wording.passes(criterion), text])
+    out.table(["Criterion", "Verdict", "Tests", "Text"], rows)
+
+
+def _show_finding(out: Output, criterion: CriterionReport) -> None:
+    out.line()
+    out.line(
+        (criterion.id, "bold"), " ", (criterion.verdict, _LOOKS[criterion.verdict][1]), ": ", wording.quoted(criterion)
+    )
+    tests = wording.troubled(criterion)
+    for test in tests[:_EXAMPLES]:
+        out.line(f"  {wording.about_test(test, message=test.message not in criterion.reason)}", style="dim")
+    for mutant in criterion.survivors[:_EXAMPLES]:
+        out.line(f"  {wording.about_survivor(mutant)}")
+        for line in mutant.diff.splitlines():
+            if not line.startswith(("--- ", "+++ ", "@@ ")):
+                out.line(f"    {line}", style=_DIFF_COLOURS.get(line[:1], "dim"))
+        if mutant.exposure:
+            out.line(f"    {wording.exposed_by(mutant)}")
+    if left_out := len(tests[_EXAMPLES:]) + len(criterion.survivors[_EXAMPLES:]):
+        out.line(f"  and {left_out} more, which --json lists", style="dim")
+
+
+def _show_summary(out: Output, report: Report) -> None:
+    out.line()
+    failing = sum(criterion.failing for criterion in report.criteria)
+    result = f"{failing} of {len(report.criteria)} failing" if failing else "none failing"
+    out.line((report.tally, "bold"), "; ", (result, "bold red" if failing else ""))
+    out.line("; ".join([f"Run {report.run}"] * bool(report.run) + wording.facts(report)), style="dim")
+    for path in report.written:
+        out.line(f"Wrote {one_line(path)}", style="dim")
+    for note in wording.notes(report):
+        out.line(note, style="yellow")
+    if steps := wording.next_steps(report):
+        out.line()
+        out.line("Next:", style="bold")
+    for verdict, step in steps:
+        out.line("  ", (verdict, _LOOKS[verdict][1]), f": {step}")

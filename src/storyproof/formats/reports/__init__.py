@@ -1,0 +1,1 @@
+"""A run's verdicts as JSON, JUnit XML and Markdown."""

@@ -1,0 +1,177 @@
+"""The report of a run. Its fields are the keys of `--json`, and every other rendering is made from it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, computed_field
+
+from storyproof.domain.verdicts import (
+    Basis,
+    CheckResult,
+    CriterionResult,
+    MutantResult,
+    MutantStatus,
+    Outcome,
+    Verdict,
+    Verification,
+)
+
+
+def _encodable(text: Any) -> Any:
+    """Spell out lone surrogates, which a test's message may hold and no file can."""
+    return text.encode("utf-8", "backslashreplace").decode() if isinstance(text, str) else text
+
+
+_Text = Annotated[str, BeforeValidator(_encodable)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Usage(_Part):
+    """What the run asked of a model. None stands for a figure that is not known, which is not the same as zero."""
+
+    model_config = ConfigDict(extra="allow")
+
+    calls: int = 0
+    cached_calls: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost_usd: float | None = 0.0
+    seconds: float = 0.0
+
+
+class CheckReport(_Part):
+    """One test. A `regression` is a failure of a test that used to pass."""
+
+    id: _Text
+    outcome: Outcome
+    basis: Basis
+    message: _Text = ""
+    detail: _Text = ""
+    seconds: float = 0.0
+    regression: bool = False
+
+
+class ExposureReport(_Part):
+    """An input on which a mutant and the original differ, with what each did."""
+
+    input: _Text
+    original: _Text
+    mutated: _Text
+
+
+class MutantReport(_Part):
+    """One mutant. `charged` names the criteria that it weakens, `killers` those whose assertions caught it."""
+
+    file: _Text
+    line: int
+    status: MutantStatus
+    diff: _Text
+    killers: tuple[_Text, ...] = ()
+    charged: tuple[_Text, ...] = ()
+    exposure: ExposureReport | None = None
+    possibly_equivalent: bool = False
+
+
+class CriterionReport(_Part):
+    """A criterion's verdict and its evidence. `failing` says whether it fails the run."""
+
+    id: _Text
+    text: _Text
+    verdict: Verdict
+    reason: _Text
+    failing: bool = False
+    inferred: bool = False
+    tests: tuple[CheckReport, ...] = ()
+    survivors: tuple[MutantReport, ...] = ()
+
+    @property
+    def story(self) -> str:
+        """The key of its story."""
+        return self.id.rpartition("/")[0] or self.id
+
+
+class Report(_Part):
+    """The outcome of `prove` or `verify`. `run` is empty until it is stored; `written` lists the files written."""
+
+    run: str = ""
+    kind: str
+    criteria: tuple[CriterionReport, ...]
+    mutants: tuple[MutantReport, ...] = ()
+    model: _Text | None = None
+    usage: Usage = Usage()
+    written: tuple[_Text, ...] = ()
+    isolated: bool = True
+    warnings: tuple[_Text, ...] = ()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def failed(self) -> bool:
+        """Whether any criterion fails the run."""
+        return any(criterion.failing for criterion in self.criteria)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def counts(self) -> dict[Verdict, int]:
+        """How many criteria have each verdict."""
+        counts = Counter(criterion.verdict for criterion in self.criteria)
+        return {verdict: counts[verdict] for verdict in Verdict}
+
+    @property
+    def tally(self) -> str:
+        """The counts in words: `1 violated, 3 proven`."""
+        return ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items() if count) or "no criteria"
+
+    def document(self) -> dict[str, Any]:
+        """Return the report as plain JSON values. `Report.model_validate` reads it back."""
+        return self.model_dump(mode="json")
+
+
+def build_report(
+    verification: Verification,
+    *,
+    kind: str,
+    failing: Collection[str],
+    model: str | None = None,
+    usage: Usage | None = None,
+    written: Iterable[str | PurePath] = (),
+    warnings: Iterable[str] = (),
+) -> Report:
+    """Describe a verification. `failing` holds the ids of the criteria that fail the run."""
+    return Report(
+        kind=kind,
+        criteria=tuple(_criterion(result, result.criterion.id in failing) for result in verification.criteria),
+        mutants=tuple(map(_mutant, verification.mutants)),
+        model=model,
+        usage=usage or Usage(),
+        written=tuple(PurePath(path).as_posix() for path in written),
+        isolated=verification.isolated,
+        warnings=tuple(dict.fromkeys([*warnings, *verification.warnings])),
+    )
+
+
+def _criterion(result: CriterionResult, failing: bool) -> CriterionReport:
+    return CriterionReport(
+        id=result.criterion.id,
+        text=result.criterion.text,
+        verdict=result.verdict,
+        reason=result.reason,
+        failing=failing,
+        inferred=result.criterion.inferred,
+        tests=tuple(map(_check, result.tests)),
+        survivors=tuple(map(_mutant, result.survivors)),
+    )
+
+
+def _check(result: CheckResult) -> CheckReport:
+    return CheckReport.model_validate(vars(result) | {"seconds": round(result.seconds, 4)})
+
+
+def _mutant(result: MutantResult) -> MutantReport:
+    found = result.exposure
+    exposure = found and ExposureReport(input=str(found.scenario), original=found.original, mutated=found.mutated)
+    return MutantReport.model_validate(vars(result) | {"exposure": exposure})

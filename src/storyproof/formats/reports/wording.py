@@ -1,0 +1,108 @@
+"""The sentences that every rendering of a report shares. None of them is escaped yet."""
+
+from collections import Counter
+
+from storyproof.domain.verdicts import MutantStatus, Outcome, Verdict
+from storyproof.formats.printable import one_line
+from storyproof.formats.reports.report import CheckReport, CriterionReport, MutantReport, Report
+
+ISOLATION_OFF = "Isolation was off: tests and mutants ran with your own rights. `storyproof doctor` says why."
+INFERRED = (
+    "Inferred criteria were proposed from the story's text, not written by its author. Check that they are right."
+)
+
+_NEXT_STEPS = {
+    Verdict.STALE: "the wording changed. Update the tests, or accept them with `storyproof verify --confirm`.",
+    Verdict.VIOLATED: "fix the code, or the story if that is what is wrong.",
+    Verdict.DISPUTED: "either the model's expected value or the code is wrong. Decide with `storyproof review`.",
+    Verdict.FLAKY: "look for time, randomness or state that the tests share.",
+    Verdict.BLOCKED: "remove what stopped the tests. `storyproof doctor` checks the interpreter and the sandbox.",
+    Verdict.UNTESTED: 'write a test marked `@pytest.mark.criterion("{id}")`.',
+    Verdict.WEAK: "add tests for what is left unchecked.",
+}
+
+
+def findings(report: Report) -> list[CriterionReport]:
+    """Choose the criteria that need attention: those that fail the run first, and within each part the gravest."""
+    order = list(Verdict)
+    noteworthy = [item for item in report.criteria if item.failing or item.verdict is not Verdict.PROVEN]
+    return sorted(noteworthy, key=lambda item: (not item.failing, order.index(item.verdict)))
+
+
+def quoted(criterion: CriterionReport) -> str:
+    """Say what the criterion asks and what was found: `"orders of 50 ship free": shipping(50) returned 499`."""
+    label = " (inferred)" if criterion.inferred else ""
+    return f'"{shortened(criterion.text, 200)}"{label}' + (
+        f": {one_line(criterion.reason)}" if criterion.reason else ""
+    )
+
+
+def shortened(text: str, length: int) -> str:
+    """Put text on one line of at most `length` characters."""
+    line = one_line(text)
+    return line if len(line) <= length else f"{line[: length - 3].rstrip()}..."
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 test`, `2 tests`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def passes(criterion: CriterionReport) -> str:
+    """How many of its tests passed: `3/4`."""
+    return f"{len(criterion.tests) - len(troubled(criterion))}/{len(criterion.tests)}" if criterion.tests else "-"
+
+
+def troubled(criterion: CriterionReport) -> list[CheckReport]:
+    """Choose the tests that did not pass."""
+    return [test for test in criterion.tests if test.outcome is not Outcome.PASSED]
+
+
+def about_test(test: CheckReport, *, message: bool = True) -> str:
+    """Say how a test fared."""
+    history = ", used to pass" if test.regression else ""
+    ending = f": {shortened(test.message, 300)}" if message and test.message else ""
+    return f"{one_line(test.id)} {test.outcome} (basis {test.basis}{history}){ending}"
+
+
+def about_survivor(mutant: MutantReport) -> str:
+    """Introduce the diff of a mutant that no test caught."""
+    fate = "no test reaches this change" if mutant.status is MutantStatus.UNCOVERED else "no test notices this change"
+    return f"{one_line(mutant.file)}:{mutant.line}: {fate}"
+
+
+def exposed_by(mutant: MutantReport) -> str:
+    """Name the input that tells a mutant from the original, if one is known."""
+    if (found := mutant.exposure) is None:
+        return ""
+    original, mutated = shortened(found.original, 200), shortened(found.mutated, 200)
+    return f"exposed by {shortened(found.input, 300)}: the code {original}, the mutant {mutated}"
+
+
+def facts(report: Report) -> list[str]:
+    """Say what the verdicts rest on."""
+    tests = {test.id for criterion in report.criteria for test in criterion.tests}
+    fates = Counter("possibly equivalent" if item.possibly_equivalent else str(item.status) for item in report.mutants)
+    shares = ", ".join(f"{count} {fate}" for fate, count in sorted(fates.items()))
+    lines = [f"{counted(len(tests), 'test')}, {counted(len(report.mutants), 'mutant')}{shares and f' ({shares})'}"]
+    if report.model:
+        lines.append(f"{counted(report.usage.calls, 'call')} to {one_line(report.model)}{_cost(report)}")
+    return lines
+
+
+def _cost(report: Report) -> str:
+    if report.usage.cost_usd is None:
+        return ", cost unknown"
+    return f", ${report.usage.cost_usd:.4f}" if report.usage.cost_usd else ""
+
+
+def notes(report: Report) -> list[str]:
+    """Say what a reader must know before trusting the verdicts."""
+    inferred = any(criterion.inferred for criterion in report.criteria)
+    return [note for note, applies in ((ISOLATION_OFF, not report.isolated), (INFERRED, inferred)) if applies]
+
+
+def next_steps(report: Report) -> list[tuple[Verdict, str]]:
+    """Say what to do about each kind of verdict in the report."""
+    first = {criterion.verdict: criterion for criterion in reversed(report.criteria)}
+    return [(kind, step.format(id=first[kind].id)) for kind, step in _NEXT_STEPS.items() if kind in first]

@@ -1,0 +1,177 @@
+"""The history of runs.
+
+A run is saved in this order: its files into a hidden folder; then, holding the database's write lock, its rows, the
+folder's rename, and the commit. So a listed run always has a whole folder, and a named folder is always whole.
+"""
+
+import itertools
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import Connection, func, insert, select
+
+from storyproof.domain.verdicts import Verdict
+from storyproof.errors import InputError
+from storyproof.store import schema
+from storyproof.store.database import Database
+from storyproof.store.folders import draft_folder, publish, write_files
+
+_RUN_ID = re.compile(r"\d{8}_\d{6}(_\d+)?", re.ASCII)
+_RESULTS, _MANIFEST = "results.json", "run.json"
+_SUMMARY_COLUMNS = [schema.runs.c[name] for name in ("id", "kind", "created_at", "summary")]
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """A run as it is listed. `created_at` is ISO 8601, in UTC like the id."""
+
+    id: str
+    kind: str
+    created_at: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Run(RunSummary):
+    """A run with its results, and the folder that holds its evidence."""
+
+    document: Mapping[str, Any]
+    folder: Path
+
+
+@dataclass(frozen=True)
+class LatestVerdict:
+    """The last verdict on a criterion, and the id of the run that gave it."""
+
+    verdict: Verdict
+    run: str
+
+
+class Store:
+    """The runs in one data folder. Any number of threads and processes may use it at once."""
+
+    def __init__(self, home: Path) -> None:
+        self._folders = home / "runs"
+        self._database = Database(home / "storyproof.db")
+        try:
+            self._database.prepare(fill=self._adopt_folders)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the database."""
+        self._database.close()
+
+    def save_run(
+        self,
+        kind: str,
+        document: Mapping[str, Any],
+        files: Mapping[str, bytes] | None = None,
+        *,
+        summary: str = "",
+        verdicts: Mapping[str, Verdict] | None = None,
+    ) -> str:
+        """Store a run and return its id, which the stored document holds as `run`. `files` have relative paths."""
+        if reserved := {_RESULTS, _MANIFEST} & set(files or ()):
+            raise ValueError(f"the store itself writes {min(reserved)}")
+        with draft_folder(self._folders) as draft:
+            write_files(draft, files or {})
+            with self._database.writing() as connection:
+                now = datetime.now(UTC)
+                run = RunSummary(self._free_id(connection, now), kind, now.isoformat(timespec="seconds"), summary)
+                results = {**document, "run": run.id}
+                manifest = {"format": schema.FORMAT_VERSION, **asdict(run), "verdicts": dict(verdicts or {})}
+                write_files(draft, {_RESULTS: _readable(results), _MANIFEST: _readable(manifest)})
+                _insert(connection, run, results, verdicts or {})
+                publish(draft, run.id)
+        return run.id
+
+    def list_runs(self, *, limit: int | None = 20, kind: str | None = None) -> list[RunSummary]:
+        """List runs, the newest first."""
+        query = select(*_SUMMARY_COLUMNS).order_by(schema.runs.c.number.desc()).limit(limit)
+        with self._database.reading() as connection:
+            rows = connection.execute(query if kind is None else query.where(schema.runs.c.kind == kind))
+            return [RunSummary(*row) for row in rows]
+
+    def load_run(self, run_id: str | None = None) -> Run:
+        """Load a run, by default the latest."""
+        query = select(*_SUMMARY_COLUMNS, schema.runs.c.document).order_by(schema.runs.c.number.desc()).limit(1)
+        row = None
+        if run_id is None or _RUN_ID.fullmatch(run_id):
+            with self._database.reading() as connection:
+                row = connection.execute(query if run_id is None else query.where(schema.runs.c.id == run_id)).first()
+        if row is None:
+            raise no_such_run(run_id)
+        try:
+            document = json.loads(row.document)
+        except ValueError as error:
+            raise self._database.damaged(f"the results of run {row.id} are not JSON") from error
+        return Run(row.id, row.kind, row.created_at, row.summary, document, self._folders / row.id)
+
+    def latest_verdicts(self) -> dict[str, LatestVerdict]:
+        """Return the last verdict on each criterion that was ever judged, by its id."""
+        given = schema.verdicts.c
+        last = select(given.criterion, func.max(given.run).label("run")).group_by(given.criterion).subquery()
+        query = (
+            select(given.criterion, given.verdict, schema.runs.c.id)
+            .join(last, (last.c.criterion == given.criterion) & (last.c.run == given.run))
+            .join(schema.runs, schema.runs.c.number == given.run)
+        )
+        with self._database.reading() as connection:
+            return {row.criterion: LatestVerdict(Verdict(row.verdict), row.id) for row in connection.execute(query)}
+
+    def check(self) -> int:
+        """Raise if the database is damaged; otherwise return the number of runs."""
+        self._database.check()
+        with self._database.reading() as connection:
+            return connection.execute(select(func.count()).select_from(schema.runs)).scalar_one()
+
+    def _free_id(self, connection: Connection, now: datetime) -> str:
+        stem = f"{now:%Y%m%d_%H%M%S}"
+        taken = set(connection.scalars(select(schema.runs.c.id).where(schema.runs.c.id.between(stem, f"{stem}_a"))))
+        names = itertools.chain([stem], (f"{stem}_{suffix}" for suffix in itertools.count(2)))
+        # A folder with no row is that of a process killed just before its commit.
+        return next(name for name in names if name not in taken and not (self._folders / name).exists())
+
+    def _adopt_folders(self, connection: Connection) -> None:
+        """Fill a new database from the run folders that an earlier one left."""
+        folders = [folder for folder in self._folders.glob("*") if _RUN_ID.fullmatch(folder.name)]
+        for folder in sorted(folders, key=lambda folder: [int(part) for part in folder.name.split("_")]):
+            try:
+                manifest, results = (json.loads((folder / name).read_bytes()) for name in (_MANIFEST, _RESULTS))
+                run = RunSummary(folder.name, *(str(manifest[key]) for key in ("kind", "created_at", "summary")))
+                verdicts = {criterion: Verdict(word) for criterion, word in dict(manifest["verdicts"]).items()}
+            except (OSError, ValueError, KeyError, TypeError):
+                continue  # a damaged folder stays where it is, and must not cost the others
+            _insert(connection, run, results, verdicts)
+
+
+def no_such_run(run_id: str | None) -> InputError:
+    """Make the error for a run that is not stored. None stands for the latest."""
+    if run_id is None:
+        return InputError("no_runs", "no run is stored yet; make one with `storyproof prove` or `storyproof verify`")
+    return InputError("unknown_run", f"there is no run {run_id}; `storyproof runs list` shows the ids")
+
+
+def _insert(connection: Connection, run: RunSummary, results: Any, verdicts: Mapping[str, Verdict]) -> None:
+    connection.execute(insert(schema.runs).values(**asdict(run), document=json.dumps(results)))
+    number = connection.scalar(select(schema.runs.c.number).where(schema.runs.c.id == run.id))
+    rows = [{"criterion": criterion, "run": number, "verdict": str(word)} for criterion, word in verdicts.items()]
+    if rows:
+        connection.execute(insert(schema.verdicts), rows)
+
+
+def _readable(document: Mapping[str, Any]) -> bytes:
+    return (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()

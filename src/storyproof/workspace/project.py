@@ -1,0 +1,86 @@
+"""The project that storyproof is working in: its root, its settings and its data folder."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from storyproof.errors import InputError
+from storyproof.formats.atomic import write_atomically, write_failure
+from storyproof.settings.loader import Settings, load_settings, settings_file
+
+if TYPE_CHECKING:
+    from storyproof.formats.reports.report import Report
+    from storyproof.store.runs import Store
+
+_REPOSITORY_MARKS = (".git", ".hg")
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", *_REPOSITORY_MARKS)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A folder of code with its settings. `settings_file` is None where there is none."""
+
+    root: Path
+    settings: Settings
+    settings_file: Path | None = None
+
+    @classmethod
+    def find(cls, start: Path | None = None, flags: Mapping[str, Any] | None = None) -> Self:
+        """Find the project that holds `start`, by default the working folder. `flags` override its settings."""
+        try:
+            folder = (start or Path.cwd()).resolve()
+        except FileNotFoundError as error:
+            raise InputError("no_working_folder", "the working folder is gone; change to one that exists") from error
+        root = find_root(folder)
+        return cls(root, load_settings(root, flags=flags), settings_file(root))
+
+    def data_folder(self) -> Path:
+        """Return the data folder, making it if need be."""
+        home = self.settings.home
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+            # Only a folder of our own may be hidden from git: `home` could name one that holds the user's files.
+            ours = home.name == ".storyproof" or not any(home.iterdir())
+            unhidden = ours and not (home / ".gitignore").exists()
+        except OSError as error:
+            raise write_failure(home, error) from error
+        if unhidden:
+            write_atomically(home / ".gitignore", "# storyproof's history and caches stay out of git.\n*\n")
+        return home
+
+    def open_store(self) -> "Store":
+        """Open the history of runs. Use it in a `with` block."""
+        from storyproof.store.runs import Store
+
+        return Store(self.data_folder())
+
+    def record(self, report: "Report", files: Mapping[str, bytes] | None = None) -> "Report":
+        """Store a run with its evidence, and return the report with the run's id."""
+        verdicts = {criterion.id: criterion.verdict for criterion in report.criteria}
+        with self.open_store() as store:
+            run = store.save_run(report.kind, report.document(), files, summary=report.tally, verdicts=verdicts)
+        return report.model_copy(update={"run": run})
+
+
+def find_root(start: Path) -> Path:
+    """Choose the nearest folder with our settings, else the nearest that looks like a project, else `start`.
+
+    The search ends at the top of a repository, and does not climb into the home folder.
+    """
+    candidates = []
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 - pathlib's raises for an account without a home
+    for folder in (start, *start.parents):
+        if folder == home and folder != start:
+            break
+        if settings_file(folder):
+            return folder
+        candidates.append(folder)
+        if _has_any(folder, _REPOSITORY_MARKS):
+            break
+    return next((folder for folder in candidates if _has_any(folder, _PROJECT_MARKS)), start)
+
+
+def _has_any(folder: Path, names: tuple[str, ...]) -> bool:
+    return any((folder / name).exists() for name in names)
