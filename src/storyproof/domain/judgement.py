@@ -1,0 +1,148 @@
+"""The decisions of a verification: a criterion's verdict, whom a surviving mutant weakens, and what fails a run."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from storyproof.domain.story import Criterion
+from storyproof.domain.verdicts import Basis, CheckResult, Claim, CriterionResult, MutantResult, Outcome, Verdict
+
+DEFAULT_FAIL_ON = frozenset({Verdict.STALE, Verdict.VIOLATED, Verdict.BLOCKED})
+
+_NUMBER = re.compile(r"(?<![A-Za-z_\d.])(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(\.\d+)?(\s*(?:%|per ?cent\b))?")
+# "One" is left out: it is more often a pronoun than a threshold.
+_NUMBER_WORDS = {
+    "zero": 0, "two": 2, "twice": 2, "double": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8,
+    "nine": 9, "ten": 10, "eleven": 11, "twelve": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "hundred": 100,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Strength:
+    """What is known of how well a criterion's passing tests check the code.
+
+    `kills` counts mutants seen to fail its own assertions. `incomplete` says why not every mutant within its reach
+    was tried, or why there was none.
+    """
+
+    checks_values: bool = True
+    kills: int = 0
+    survivors: tuple[MutantResult, ...] = ()
+    incomplete: str = ""
+
+
+def outcome_of(repeats: Collection[Outcome]) -> Outcome:
+    """Sum up the repeats of one test."""
+    kinds = set(repeats)
+    return kinds.pop() if len(kinds) == 1 else Outcome.FLAKY
+
+
+def judge(claim: Claim, tests: Sequence[CheckResult], strength: Strength) -> CriterionResult:
+    """Give the first verdict that fits."""
+    verdict, reason = _fault(claim, tests) or _weakness(claim, tests, strength) or _success(tests, strength)
+    return CriterionResult(claim.criterion, verdict, " ".join(reason.splitlines()), tuple(tests), strength.survivors)
+
+
+def needs_mutants(claim: Claim, tests: Sequence[CheckResult]) -> bool:
+    """Whether the criterion's tests ran and passed, so that only their strength is left to judge."""
+    return _fault(claim, tests) is None
+
+
+def _fault(claim: Claim, tests: Sequence[CheckResult]) -> tuple[Verdict, str] | None:
+    if claim.stale:
+        return Verdict.STALE, "its text changed after its tests were written; update them, or run verify --confirm"
+    failed = _ended(tests, Outcome.FAILED)
+    for verdict, culprits in (
+        (Verdict.VIOLATED, [test for test in failed if test.basis is not Basis.MODEL]),
+        (Verdict.DISPUTED, sorted(failed, key=lambda test: not test.regression)),
+        (Verdict.FLAKY, _ended(tests, Outcome.FLAKY)),
+        (Verdict.BLOCKED, _ended(tests, Outcome.BLOCKED)),
+    ):
+        if culprits:
+            return verdict, culprits[0].message or f"{culprits[0].id} {culprits[0].outcome}"
+    if _ended(tests, Outcome.PASSED):
+        return None
+    if tests:
+        return Verdict.UNTESTED, _with_cause("every test was skipped", tests[0])
+    return Verdict.UNTESTED, claim.gaps[0] if claim.gaps else f'no test is marked criterion("{claim.criterion.id}")'
+
+
+def _weakness(claim: Claim, tests: Sequence[CheckResult], strength: Strength) -> tuple[Verdict, str] | None:
+    if claim.gaps:
+        return Verdict.WEAK, claim.gaps[0]
+    if skipped := _ended(tests, Outcome.SKIPPED):
+        return Verdict.WEAK, _with_cause(f"{len(skipped)} of {len(tests)} tests skipped", skipped[0])
+    if not strength.checks_values:
+        return Verdict.WEAK, "its tests check no value"
+    if strength.survivors:
+        first, count = strength.survivors[0], len(strength.survivors)
+        place = f"{first.file}:{first.line}"
+        reason = f"a mutant survives at {place}" if count == 1 else f"{count} mutants survive, the first at {place}"
+        return (
+            Verdict.WEAK,
+            f"{reason}; no test tells it apart on {first.exposure.scenario}" if first.exposure else reason,
+        )
+    if not strength.kills and not strength.incomplete:
+        return Verdict.WEAK, "its assertions kill no mutant"
+    return None
+
+
+def _success(tests: Sequence[CheckResult], strength: Strength) -> tuple[Verdict, str]:
+    passing = "1 test passes" if len(tests) == 1 else f"{len(tests)} tests pass"
+    if strength.incomplete:
+        return Verdict.PASSED, f"{passing}; {strength.incomplete}"
+    return Verdict.PROVEN, f"{passing}; its assertions kill mutants, and none survives"
+
+
+def _ended(tests: Sequence[CheckResult], outcome: Outcome) -> list[CheckResult]:
+    return [test for test in tests if test.outcome is outcome]
+
+
+def _with_cause(reason: str, test: CheckResult) -> str:
+    return f"{reason}: {test.message}" if test.message else reason
+
+
+def charge(
+    *, covering: Collection[str], naming: Collection[str], killed_siblings: Collection[str], reaching: Collection[str]
+) -> tuple[str, ...]:
+    """Choose the criteria that a surviving mutant weakens.
+
+    They are those whose rules cover an input that exposes it; else those that name the mutated value or killed other
+    mutants of that expression; else all that reach its line.
+    """
+    return tuple(sorted(covering or {*naming, *killed_siblings} or reaching))
+
+
+def names_value(criterion: Criterion, values: Iterable[Decimal | str]) -> bool:
+    """Whether the criterion's text holds one of the values: "7.5%" names 0.075, and "$18.00" names 1800 too."""
+    text = criterion.wording.casefold()
+    numbers = {Decimal(_NUMBER_WORDS[word]) for word in re.findall(r"[a-z]+", text) if word in _NUMBER_WORDS}
+    for match in _NUMBER.finditer(text):
+        whole, fraction, percent = match.groups("")
+        number = Decimal(whole.replace(",", "") + fraction)
+        numbers.add(number)
+        if percent:
+            numbers |= {number / 100, 1 + number / 100, 1 - number / 100}
+        elif len(fraction) == 3 or text[: match.start()].endswith(("$", "€", "£")):
+            numbers.add(number * 100)
+    return any(
+        abs(value) in numbers
+        if isinstance(value, Decimal)
+        else len(value.strip()) > 1 and re.search(rf"(?<!\w){re.escape(value.casefold())}(?!\w)", text)
+        for value in values
+    )
+
+
+def failing(
+    results: Iterable[CriterionResult], fail_on: Collection[Verdict] | None = None
+) -> tuple[CriterionResult, ...]:
+    """Pick the results that fail a run. By default a disputed test counts only if it used to pass."""
+    if fail_on is not None:
+        return tuple(result for result in results if result.verdict in fail_on)
+    return tuple(
+        result
+        for result in results
+        if result.verdict in DEFAULT_FAIL_ON
+        or (result.verdict is Verdict.DISPUTED and any(test.regression for test in result.tests))
+    )
