@@ -1,0 +1,65 @@
+"""One attempt at a call, which can be left at once however long the provider stays silent."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+
+from storyproof.errors import BudgetError, ModelError
+from storyproof.models.provider import MAX_REPLY_BYTES, Call, Completion, Provider
+from storyproof.models.request import Request
+
+GLANCE_SECONDS = 0.05
+
+
+def attempt(
+    provider: Provider,
+    request: Request,
+    *,
+    wants_probabilities: bool,
+    on_token: Callable[[str], None],
+    check: Callable[[], None],
+) -> Completion:
+    """The provider works in a thread of its own. `on_token` and `check` run in the caller's."""
+    events: queue.SimpleQueue[str | Completion | BaseException] = queue.SimpleQueue()
+    left = threading.Event()
+
+    def emit(text: str) -> None:
+        if left.is_set():
+            raise BudgetError("cancelled", "the call was abandoned")
+        if text:
+            events.put(text)
+
+    def work() -> None:
+        try:
+            events.put(provider.complete(Call(request, emit, wants_probabilities)))
+        except BaseException as error:  # raised again below, in the caller's thread
+            events.put(error)
+
+    timeout = provider.settings.timeout_seconds
+    deadline = time.monotonic() + timeout
+    received = 0
+    threading.Thread(target=work, name="model call", daemon=True).start()
+    try:
+        while time.monotonic() < deadline:
+            try:
+                event = events.get(timeout=GLANCE_SECONDS)
+            except queue.Empty:
+                check()
+                continue
+            if isinstance(event, Completion):
+                return event
+            if isinstance(event, BaseException):
+                raise event
+            if (received := received + len(event)) > MAX_REPLY_BYTES:
+                raise endless_reply(provider)
+            check()
+            on_token(event)
+        raise ModelError("model_timeout", f"{provider.name} took over {timeout:g} s; raise models.timeout_seconds")
+    finally:
+        left.set()
+
+
+def endless_reply(provider: Provider) -> ModelError:
+    message = f"{provider.name} sent over {MAX_REPLY_BYTES // 2**20} MiB in one reply; check that it heeds max_tokens"
+    return ModelError("reply_too_large", message)

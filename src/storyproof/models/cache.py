@@ -1,0 +1,46 @@
+"""Finished replies, one file each, so that a repeated or resumed run asks nothing twice."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from storyproof.formats.atomic import write_atomically
+from storyproof.models.provider import Alternatives
+from storyproof.models.request import Request
+
+_FORMAT = 1
+
+
+class CachedReply(BaseModel, frozen=True):
+    """The reply as the model gave it, so that better parsing also serves old entries."""
+
+    text: str
+    steps: tuple[tuple[str, Alternatives], ...]
+    seconds: float
+    cpu_seconds: float
+
+
+def cache_key(identity: str, request: Request, options: tuple[str, ...]) -> str:
+    # Keys stay unsorted: the order of a schema's properties is the order in which the model writes them.
+    asked = [_FORMAT, identity, request.as_json() | {"purpose": ""}, options]
+    return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
+
+
+class ReplyCache:
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+
+    def get(self, key: str) -> CachedReply | None:
+        """A damaged entry is a miss, and the next reply replaces it."""
+        if self._folder is None:
+            return None
+        try:
+            return CachedReply.model_validate_json((self._folder / key[:2] / f"{key}.json").read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def put(self, key: str, reply: CachedReply) -> None:
+        if self._folder is not None:
+            write_atomically(self._folder / key[:2] / f"{key}.json", json.dumps(reply.model_dump()))

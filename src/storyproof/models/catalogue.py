@@ -1,0 +1,56 @@
+"""From a model's name to its provider. Each provider's libraries load only when it is named."""
+
+from storyproof.domain.progress import OnProgress
+from storyproof.errors import InputError
+from storyproof.models.provider import Call, Completion, Destination, Provider
+from storyproof.models.request import ModelInfo, NoModel
+from storyproof.settings.models import PROVIDERS, ModelSettings
+
+
+class Nobody(Provider):
+    """`none`: there is nothing to ask."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__("none", settings, Destination("nowhere", leaves_machine=False))
+
+    def presume(self) -> ModelInfo:
+        return ModelInfo("none", context=0, parameters=0, local=True)
+
+    def complete(self, call: Call) -> Completion:
+        raise no_model()
+
+
+def no_model() -> NoModel:
+    return NoModel("no_model", "this needs a model, and the model is none; name one with --model")
+
+
+def make_provider(name: str, settings: ModelSettings, on_progress: OnProgress, *, keep_prefixes: bool) -> Provider:
+    kind, colon, model = (part.strip() for part in name.partition(":"))
+    kind = kind.lower()
+    if kind == "none" and not colon:
+        return Nobody(settings)
+    if kind not in PROVIDERS or not model or not model.isprintable():
+        forms = ", ".join(f"{known}:NAME" for known in PROVIDERS)
+        raise InputError("unknown_model", f"{name[:100]!r} does not name a model; use {forms} or none")
+    name = f"{kind}:{model}"
+    match kind:
+        case "local":
+            from storyproof.models.embedded import Embedded
+
+            return Embedded(name, settings, on_progress, keep_prefixes=keep_prefixes)
+        case "ollama":
+            from storyproof.models.ollama import Ollama
+
+            return Ollama(name, settings)
+        case "openai":
+            from storyproof.models.openai import OpenAICompatible
+
+            return OpenAICompatible(name, settings)
+        case "anthropic":
+            from storyproof.models.anthropic import Anthropic
+
+            return Anthropic(name, settings)
+        case _:
+            from storyproof.models.command import Command
+
+            return Command(name, settings)

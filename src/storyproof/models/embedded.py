@@ -1,0 +1,147 @@
+"""`local:`, a GGUF model that llama.cpp runs on this machine."""
+
+import contextlib
+import dataclasses
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from storyproof.domain.progress import OnProgress, Progress
+from storyproof.models import wire
+from storyproof.models.llama_server import LlamaServer
+from storyproof.models.prefixes import PrefixStore
+from storyproof.models.provider import DEFAULT_CONTEXT, Call, Completion, Destination, Provider
+from storyproof.models.request import ModelInfo, Request
+from storyproof.models.slots import SlotPool, shared_length
+from storyproof.models.weights import BUILT_IN, ensure_weights, own_weights, weights_folder
+from storyproof.settings.models import ModelSettings
+
+_SHORTEST_PREFIX_WORTH_SAVING = 48
+_CONTROL_TOKEN = re.compile(r"<(?=\|\w+\|>|(?:start|end)_of_turn>)")
+
+
+class Embedded(Provider):
+    """With `keep_prefixes` off, nothing that the model reads outlasts it."""
+
+    def __init__(self, name: str, settings: ModelSettings, on_progress: OnProgress, *, keep_prefixes: bool) -> None:
+        super().__init__(name, settings, Destination("this machine", leaves_machine=False))
+        self.built_in = BUILT_IN.get(self.model.lower())
+        self._on_progress = on_progress
+        self._keep_prefixes = keep_prefixes and settings.prefix_cache_mb > 0
+        self._started: LlamaServer | None = None
+        self._loaded: ModelInfo | None = None
+
+    def identity(self) -> str:
+        if self.built_in:
+            return f"{self.built_in.name} {self.built_in.revision} q8_0"
+        path = own_weights(self.model).resolve()
+        return f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}"
+
+    def presume(self) -> ModelInfo:
+        if self.built_in:
+            return self._info(context=self.built_in.context, parameters=self.built_in.parameters, grammar=True)
+        return self._info(grammar=True)
+
+    def describe(self) -> ModelInfo:
+        if not self.built_in:
+            self.connect(lambda: None)
+        return self._loaded or self.presume()
+
+    def connect(self, check: Callable[[], None]) -> None:
+        if self._loaded:
+            return
+        settings = self.settings
+        weights = self._weights(check)
+        self._on_progress(Progress(f"Loading {self.model}", 0, 1))
+        context = self.presume().context if self.built_in else settings.context or DEFAULT_CONTEXT
+        self.close()
+        self._started = LlamaServer(
+            weights, context=context, slots=settings.parallel, threads=settings.threads, prefixes=self._prefix_folder()
+        )
+        self._server.wait_until_ready(check)
+        with self._talking():
+            facts = self._server.http.get("/v1/models").json()["data"][0]["meta"]
+        context = min(context, facts["n_ctx_train"] or context)
+        self._slots = SlotPool(settings.parallel, context)
+        self._prefixes = PrefixStore(self._server, self.identity(), (settings.prefix_cache_mb or 1024) * 2**20)
+        self._loaded = self._info(context=context, parameters=facts["n_params"], grammar=True)
+        self._on_progress(Progress(f"Loading {self.model}", 1, 1))
+
+    def count_tokens(self, request: Request) -> int:
+        return len(self._prompt_tokens(request))
+
+    def tokenize(self, text: str) -> tuple[int, ...]:
+        return tuple(self._post("/tokenize", {"content": text, "add_special": True})["tokens"])
+
+    def complete(self, call: Call) -> Completion:
+        request = call.request
+        tokens = self._prompt_tokens(request)
+        prefix = shared_length(tokens, self._prompt_tokens(dataclasses.replace(request, prompt="\N{SECTION SIGN}")))
+        prefix = prefix if prefix >= _SHORTEST_PREFIX_WORTH_SAVING else 0
+        turn = self._slots.take(tokens, prefix=prefix, reply=request.max_tokens, check=lambda: call.emit(""))
+        with turn as (slot, known), self._talking():
+            if known < prefix:
+                self._prefixes.load(slot, tokens[:prefix])
+            body = wire.chat_body(call, llama_cpp=True) | {"messages": _messages(request), "id_slot": slot}
+            with self._server.http.stream("POST", "/v1/chat/completions", json=body | {"stream": True}) as response:
+                self._require_success(response)
+                completion = wire.read_chat_stream(self, wire.split_lines(response.iter_bytes()), call)
+        return dataclasses.replace(completion, cpu_seconds=self._server.cpu_seconds_since_last_asked())
+
+    def close(self) -> None:
+        if self._started:
+            self._started.close()
+
+    @property
+    def _server(self) -> LlamaServer:
+        assert self._started, "connect() comes first"
+        return self._started
+
+    def _weights(self, check: Callable[[], None]) -> Path:
+        def report(progress: Progress) -> None:
+            check()
+            self._on_progress(progress)
+
+        if self.built_in:
+            return ensure_weights(self.built_in, self.settings.weights_dir, report)
+        return own_weights(self.model)
+
+    def _prefix_folder(self) -> Path | None:
+        if not self._keep_prefixes:
+            return None
+        folder = weights_folder(self.settings.weights_dir) / "prefixes"
+        with contextlib.suppress(OSError):  # weights may live on a read-only volume
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder if os.access(folder, os.W_OK) else None
+
+    def _prompt_tokens(self, request: Request) -> tuple[int, ...]:
+        body = wire.chat_body(Call(request, emit=lambda text: None), llama_cpp=True)
+        return self.tokenize(self._post("/apply-template", body | {"messages": _messages(request)})["prompt"])
+
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
+        with self._talking():
+            response = self._server.http.post(path, json=body)
+            self._require_success(response)
+            return response.json()
+
+    def _require_success(self, response: httpx.Response) -> None:
+        if not response.is_success:
+            response.read()
+            raise wire.status_failure(self, response.status_code, response.text, response.headers)
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[None]:
+        try:
+            with wire.expecting_protocol(self):
+                yield
+        except httpx.TransportError as error:
+            raise self._server.failure("stopped") from error
+
+
+def _messages(request: Request) -> list[dict[str, str]]:
+    """A story that quotes `<|im_end|>` must not end its own turn."""
+    return [message | {"content": _CONTROL_TOKEN.sub("< ", message["content"])} for message in request.messages()]

@@ -1,0 +1,315 @@
+"""The one door to models: privacy, cache, context fit, budget, retries, validation, usage and evidence."""
+
+import contextlib
+import dataclasses
+import random
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+from storyproof.domain.progress import OnProgress, Progress, silent
+from storyproof.errors import BudgetError, ModelError
+from storyproof.models import choices, parsing, prices, privacy, wire
+from storyproof.models.attempt import GLANCE_SECONDS, attempt
+from storyproof.models.budget import Budget
+from storyproof.models.cache import CachedReply, ReplyCache, cache_key
+from storyproof.models.catalogue import Nobody, make_provider, no_model
+from storyproof.models.provider import Completion, Outage, Provider
+from storyproof.models.request import (
+    ContextOverflow,
+    DryRun,
+    Exchange,
+    ModelInfo,
+    PlannedCall,
+    RefusedReply,
+    Reply,
+    Request,
+    TruncatedReply,
+    UnusableReply,
+    Usage,
+)
+from storyproof.settings.models import ModelSettings
+
+Failure: TypeAlias = ModelError | BudgetError
+OnToken: TypeAlias = Callable[[str], None]
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 120
+_MOST_CHARACTERS_PER_TOKEN = 64
+# These failures come before any work, so they cost nothing.
+_TURNED_AWAY = {
+    "model_key_refused",
+    "unknown_model",
+    "model_out_of_credit",
+    "model_request_refused",
+    "context_overflow",
+}
+
+
+@contextlib.contextmanager
+def open_gateway(
+    settings: ModelSettings,
+    *,
+    model: str | None = None,
+    cache_dir: Path | None = None,
+    budget: Budget | None = None,
+    on_progress: OnProgress = silent,
+    dry_run: bool = False,
+) -> Iterator["Gateway"]:
+    """Nothing is loaded or contacted before the first call that the cache cannot answer."""
+    name = settings.model if model is None else model
+    provider = make_provider(name, settings, on_progress, keep_prefixes=cache_dir is not None)
+    gateway = Gateway(provider, cache_dir=cache_dir, budget=budget, on_progress=on_progress, dry_run=dry_run)
+    with contextlib.closing(gateway):
+        yield gateway
+
+
+class Gateway:
+    """Safe to call from many threads."""
+
+    def __init__(
+        self,
+        provider: Provider,
+        *,
+        cache_dir: Path | None = None,
+        budget: Budget | None = None,
+        on_progress: OnProgress = silent,
+        dry_run: bool = False,
+    ) -> None:
+        if not dry_run:
+            privacy.require_allowed(provider)
+        self.name = provider.name
+        self.enabled = not isinstance(provider, Nobody)
+        self.budget = budget or Budget(provider.settings.max_cost_usd, provider.settings.max_seconds)
+        self._provider = provider
+        self._identity = provider.identity()
+        self._cache = ReplyCache(cache_dir)
+        self._on_progress = on_progress
+        self._dry_run = dry_run
+        self._info: ModelInfo | None = None
+        self._exchanges: list[Exchange] = []
+        self._planned: list[PlannedCall] = []
+        self._closed = False
+        self._connecting = threading.RLock()
+        self._turns: dict[str, threading.Lock] = {}
+        self._lanes = threading.Semaphore(provider.settings.parallel)
+
+    @property
+    def info(self) -> ModelInfo:
+        with self._connecting:
+            if self._info is None:
+                info = self._provider.presume() if self._dry_run else self._retrying(self._provider.describe)
+                if not self._dry_run:
+                    privacy.require_allowed(self._provider)  # a local server may have turned out to be a relay
+                self._info = info
+            return self._info
+
+    @property
+    def usage(self) -> Usage:
+        return sum((exchange.reply.usage for exchange in self.transcript), Usage())
+
+    @property
+    def transcript(self) -> tuple[Exchange, ...]:
+        return tuple(self._exchanges)
+
+    @property
+    def planned(self) -> tuple[PlannedCall, ...]:
+        return tuple(self._planned)
+
+    def ask(self, request: Request, on_token: OnToken | None = None) -> Reply:
+        """`on_token` gets the raw text as it arrives. A reply that breaks off after it has begun is not retried."""
+        return self._answer(request, (), on_token)
+
+    def choose(self, request: Request, options: Sequence[str]) -> dict[str, float]:
+        """Ask a closed question. The probabilities add up to 1, and are 0 or 1 where the provider gives none."""
+        if not options or len(set(options)) < len(options) or not all(option.strip() for option in options):
+            raise ValueError("options must be distinct labels, and there must be at least one")
+        return dict(self._answer(request, tuple(options), None).data)
+
+    def ask_many(self, requests: Iterable[Request]) -> list[Reply | Failure]:
+        return self._in_parallel(self.ask, requests)
+
+    def choose_many(self, questions: Iterable[tuple[Request, Sequence[str]]]) -> list[dict[str, float] | Failure]:
+        return self._in_parallel(lambda question: self.choose(*question), questions)
+
+    def close(self) -> None:
+        self._closed = True
+        with self._connecting:
+            self._provider.close()
+
+    def _answer(self, request: Request, options: tuple[str, ...], on_token: OnToken | None) -> Reply:
+        if not self.enabled:
+            raise no_model()
+        self._check()
+        key = cache_key(self._identity, request, options)
+        with self._turns.setdefault(key, threading.Lock()):  # twins wait for the first, then find it in the cache
+            if cached := self._cache.get(key):
+                with contextlib.suppress(UnusableReply):
+                    return self._replay(request, options, cached, on_token)
+            sent = request
+            if options:
+                info = self.info
+                thrifty = info.small and info.local
+                sent = choices.closed_question(request, options, grammar=info.supports_grammar, small=thrifty)
+            if self._dry_run:
+                raise self._plan(sent)
+            self._require_fit(sent)
+            with self._lanes:
+                completion, usage = self._retrying(lambda: self._send(sent, options, on_token))
+            reply = self._accept(sent, options, completion, usage)
+            if reply.text.strip():
+                timings = {"seconds": usage.seconds, "cpu_seconds": usage.cpu_seconds}
+                self._cache.put(key, CachedReply(text=completion.text, steps=completion.steps, **timings))
+            return reply
+
+    def _replay(self, request: Request, options: tuple[str, ...], hit: CachedReply, on_token: OnToken | None) -> Reply:
+        usage = Usage(cached_calls=1, saved_seconds=hit.seconds, saved_cpu_seconds=hit.cpu_seconds)
+        reply = dataclasses.replace(_read(request, options, Completion(hit.text, steps=hit.steps), usage), cached=True)
+        self._exchanges.append(Exchange(self.name, request, options, reply))
+        if on_token:
+            on_token(hit.text)
+        return reply
+
+    def _plan(self, request: Request) -> DryRun:
+        where = self._provider.destination
+        allowed, ceiling = privacy.is_allowed(self._provider), prices.worst_case(self._provider, request)
+        call = PlannedCall(self.name, where.address, where.leaves_machine, allowed, ceiling, request)
+        if call not in self._planned:
+            self._planned.append(call)
+        return DryRun("dry_run", f"this is a dry run, so {self.name} was not asked")
+
+    def _require_fit(self, request: Request) -> None:
+        context = self.info.context
+        size = sum(len(message["content"]) for message in request.messages()) // _MOST_CHARACTERS_PER_TOKEN
+        if size + request.max_tokens <= context:  # otherwise it is not worth loading a model to count
+            with self._connecting:
+                self._check()
+                self._provider.connect(self._check)
+            size = self._provider.count_tokens(request)
+        if size + request.max_tokens > context:
+            raise wire.overflow(
+                f"a request of at least {size} tokens and a reply of up to {request.max_tokens} do not fit "
+                f"the {context} tokens of {self.name}"
+            )
+
+    def _send(self, request: Request, options: tuple[str, ...], on_token: OnToken | None) -> tuple[Completion, Usage]:
+        """One attempt, paid for in advance at its worst case."""
+        ceiling = prices.worst_case(self._provider, request)
+        if ceiling is None and self.budget.max_cost_usd is not None:
+            raise BudgetError(
+                "price_unknown",
+                f"the price of {self.name} is unknown, so the cost limit cannot be kept; give input and output, "
+                f'in dollars per million tokens, under [models.prices."{self.name}"]',
+            )
+        received: list[str] = []
+
+        def receive(text: str) -> None:
+            received.append(text)
+            if on_token:
+                on_token(text)
+
+        reserved = ceiling or 0.0
+        self._check()
+        self.budget.reserve(reserved)
+        charge: float | None = reserved
+        started = time.monotonic()
+        try:
+            done = attempt(
+                self._provider, request, wants_probabilities=bool(options), on_token=receive, check=self._check
+            )
+            charge = prices.cost(self._provider, done.tokens) if done.cost_usd is None else done.cost_usd
+        except (ModelError, BudgetError) as error:
+            billable = error.billable if isinstance(error, Outage) else error.code not in _TURNED_AWAY
+            if not billable and not received:
+                charge = 0.0
+                raise
+            usage = Usage(1, 0, None, None, prices.cost(self._provider, None), time.monotonic() - started)
+            self._exchanges.append(
+                Exchange(self.name, request, options, Reply("".join(received), None, usage), error.code)
+            )
+            if on_token and received and isinstance(error, Outage):
+                raise ModelError(error.code, error.message) from error
+            raise
+        finally:
+            self.budget.settle(reserved, charge)
+        counts = (done.tokens.input, done.tokens.output) if done.tokens else (None, None)
+        return done, Usage(1, 0, *counts, charge, time.monotonic() - started, done.cpu_seconds)
+
+    def _accept(self, request: Request, options: tuple[str, ...], completion: Completion, usage: Usage) -> Reply:
+        try:
+            reply = _read(request, options, completion, usage)
+        except UnusableReply as error:
+            raw = Reply(completion.text, None, usage, completion.stop_reason)
+            self._exchanges.append(Exchange(self.name, request, options, raw, error.code))
+            raise
+        self._exchanges.append(Exchange(self.name, request, options, reply))
+        return reply
+
+    def _retrying(self, action: Callable[[], _Result]) -> _Result:
+        for retry in range(self._provider.settings.retries):
+            try:
+                return action()
+            except Outage as outage:
+                backoff = _FIRST_PAUSE_SECONDS * 2**retry * random.uniform(0.75, 1.25)
+                pause = min(backoff, 30) if outage.retry_after is None else outage.retry_after
+                if pause > _LONGEST_PAUSE_SECONDS:
+                    raise ModelError(outage.code, f"{outage.message}: it asks for a wait of {pause:.0f} s") from outage
+            self._on_progress(Progress(f"Waiting to try {self.name} again"))
+            resume = time.monotonic() + pause
+            while time.monotonic() < resume:
+                self._check()
+                time.sleep(GLANCE_SECONDS)
+        return action()
+
+    def _in_parallel(self, ask: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result | Failure]:
+        """Results in order, failures as values. Once the provider itself has failed, the rest are not tried."""
+        fatal: list[ModelError] = []
+
+        def outcome(item: _Item) -> _Result | Failure:
+            if fatal:
+                return fatal[0]
+            try:
+                return ask(item)
+            except (UnusableReply, ContextOverflow, DryRun, BudgetError) as error:
+                return error
+            except ModelError as error:
+                if error.code not in ("model_request_refused", "model_timeout"):
+                    fatal.append(error)
+                return error
+
+        pool = ThreadPoolExecutor(self._provider.settings.parallel, "model queue")
+        try:
+            return list(pool.map(outcome, items))
+        except BaseException:
+            self._closed = True  # Ctrl-C reaches only this thread; the others must stop too
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _check(self) -> None:
+        if self._closed:
+            raise BudgetError("cancelled", "the work was cancelled")
+        self.budget.check()
+
+
+def _read(request: Request, options: tuple[str, ...], completion: Completion, usage: Usage) -> Reply:
+    text = completion.text
+    if completion.stop_reason == "refusal":
+        raise RefusedReply("model_refused", "the model declined to answer; reword the story or use another model", text)
+    cut_on_purpose = options and request.grammar  # the first token names the option
+    if completion.stop_reason == "length" and not cut_on_purpose:
+        message = (
+            f"the model's reply was cut off at its cap of {request.max_tokens} tokens; raise the cap or ask for less"
+        )
+        raise TruncatedReply("reply_truncated", message, text)
+    if options:
+        return Reply(text, choices.weigh(options, text, completion.steps), usage)
+    if request.schema is not None:
+        return Reply(text, parsing.read_json(text, request.schema), usage)
+    return Reply(parsing.without_reasoning(text), None, usage)

@@ -1,0 +1,60 @@
+"""What calls cost. The settings come first, a local model is free, and an unknown price is None, never zero."""
+
+import json
+from typing import TYPE_CHECKING
+
+from storyproof.models.provider import Provider, Tokens
+from storyproof.models.request import Request
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
+
+_TOKENS_AROUND_A_MESSAGE = 16
+_TOKENS_AROUND_A_SCHEMA = 512
+
+
+def cost(provider: Provider, tokens: Tokens | None) -> float | None:
+    price = provider.settings.prices.get(provider.name)
+    if (price.input == price.output == 0) if price else not provider.destination.leaves_machine:
+        return 0.0
+    if tokens is None:
+        return None
+    if price:
+        return (tokens.input * price.input + tokens.output * price.output) / 1e6
+    listed = _look_up(provider, tokens)
+    return None if listed is None else float(listed.total_price)
+
+
+def worst_case(provider: Provider, request: Request) -> float | None:
+    """No tokeniser makes more tokens than there are bytes, and no reply outgrows its cap."""
+    size = sum(len(message["content"].encode()) + _TOKENS_AROUND_A_MESSAGE for message in request.messages())
+    if request.schema is not None:
+        size += len(json.dumps(request.schema)) + _TOKENS_AROUND_A_SCHEMA
+    plain = cost(provider, Tokens(size, request.max_tokens))
+    written_to_cache = cost(provider, Tokens(size, request.max_tokens, cache_write=size))
+    return None if plain is None else max(plain, written_to_cache or 0)
+
+
+def listed_context(provider: Provider) -> int | None:
+    listed = _look_up(provider, Tokens(1, 1)) if provider.destination.leaves_machine else None
+    return listed.model.context_window if listed else None
+
+
+def _look_up(provider: Provider, tokens: Tokens) -> "PriceCalculation | None":
+    """Consult the list bundled with genai-prices, by address: one model has different prices at different hosts."""
+    import genai_prices
+
+    usage = genai_prices.Usage(
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
+    )
+    try:
+        if provider.name.startswith("anthropic:"):
+            return genai_prices.calc_price(usage, provider.model, provider_id="anthropic")
+        if provider.name.startswith("openai:"):
+            return genai_prices.calc_price(usage, provider.model, provider_api_url=provider.destination.address)
+    except (LookupError, ValueError):
+        return None
+    return None

@@ -1,0 +1,46 @@
+"""Text leaves the machine only for a provider that the user has allowed."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+from storyproof.errors import InputError, ModelError
+from storyproof.models.provider import Destination, Provider
+
+
+def server_destination(url: str, setting: str) -> Destination:
+    """Only a literal loopback address or `localhost` is this machine: any other name could point anywhere."""
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    # The URL is not quoted back, since a mistyped one may hold a key.
+    if not valid or any(character.isspace() or not character.isprintable() for character in url.strip()):
+        raise InputError("bad_model_url", f"models.{setting} is not a URL; write it like http://127.0.0.1:8080/v1")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        message = f"models.{setting} holds a user name, a password or a query; give keys in environment variables"
+        raise InputError("bad_model_url", message)
+    return Destination(parts.geturl().rstrip("/"), leaves_machine=not _is_this_machine(parts.hostname or ""))
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def is_allowed(provider: Provider) -> bool:
+    names = {provider.name, provider.name.partition(":")[0]}
+    return not provider.destination.leaves_machine or not names.isdisjoint(provider.settings.allow_hosted)
+
+
+def require_allowed(provider: Provider) -> None:
+    if not is_allowed(provider):
+        raise ModelError(
+            "provider_not_allowed",
+            f"{provider.name} would send story text and signatures off this machine, to "
+            f"{provider.destination.address}; see what with --dry-run, and allow it with "
+            f'allow_hosted = ["{provider.name.partition(":")[0]}"] under [models] in storyproof.toml',
+        )

@@ -1,0 +1,118 @@
+"""What the gateway needs of a provider. Policy, retries, money and caching are the gateway's, never a provider's."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from storyproof.errors import ModelError
+from storyproof.models.request import ModelInfo, Request, StopReason
+from storyproof.settings.models import ModelSettings
+
+DEFAULT_CONTEXT = 8192
+MAX_REPLY_BYTES = 16 * 2**20
+
+Alternatives: TypeAlias = tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One attempt. `emit` passes text on as it arrives; it raises once the caller has gone, even for no text."""
+
+    request: Request
+    emit: Callable[[str], None]
+    wants_probabilities: bool = False
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """`input` includes the tokens that the provider read from, or wrote to, its own prompt cache."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
+class Completion:
+    """`steps` holds each generated token, with the probabilities of the likeliest tokens in its place."""
+
+    text: str
+    stop_reason: StopReason = "stop"
+    tokens: Tokens | None = None
+    steps: tuple[tuple[str, Alternatives], ...] = ()
+    cost_usd: float | None = None
+    cpu_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where text goes. `address` holds no credentials."""
+
+    address: str
+    leaves_machine: bool
+
+
+class Outage(ModelError):
+    """A failure that may pass. `billable` says that the provider may have worked on the request all the same."""
+
+    def __init__(self, code: str, message: str, *, retry_after: float | None = None, billable: bool = False) -> None:
+        super().__init__(code, message)
+        self.retry_after = retry_after
+        self.billable = billable
+
+
+class Provider(ABC):
+    """Making one does no I/O. `complete` is called from many threads, and only after `connect`."""
+
+    def __init__(self, name: str, settings: ModelSettings, destination: Destination) -> None:
+        self.name = name
+        self.model = name.partition(":")[2]
+        self.settings = settings
+        self.destination = destination
+
+    def identity(self) -> str:
+        """What tells this model from any other in the reply cache."""
+        return f"{self.name} {self.destination.address}"
+
+    def presume(self) -> ModelInfo:
+        """What is known without asking anyone."""
+        return self._info()
+
+    def describe(self) -> ModelInfo:
+        """What the provider says of the model. Sends none of the user's text."""
+        return self.presume()
+
+    def connect(self, check: Callable[[], None]) -> None:  # noqa: B027
+        """Do the slow work that the first call needs. `check` raises when it is no longer wanted."""
+
+    def count_tokens(self, request: Request) -> int:
+        """The size of the prompt. This guess is low: it stops what cannot fit, and the server judges close cases."""
+        return sum(len(message["content"]) for message in request.messages()) // 5
+
+    @abstractmethod
+    def complete(self, call: Call) -> Completion: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Release connections and processes."""
+
+    def _info(self, *, context: int | None = None, parameters: int | None = None, grammar: bool = False) -> ModelInfo:
+        if self.settings.parameters_billions:
+            parameters = round(self.settings.parameters_billions * 1e9)
+        return ModelInfo(
+            name=self.name,
+            context=min(filter(None, [self.settings.context, context]), default=DEFAULT_CONTEXT),
+            parameters=parameters or parameters_in_name(self.model),
+            local=not self.destination.leaves_machine,
+            supports_grammar=grammar,
+        )
+
+
+def parameters_in_name(name: str) -> int | None:
+    """Read `qwen2.5:0.5b`, `70B-8bit` or `8x7b`. The first size wins: in `30b-a3b` the second is the active part."""
+    size = re.search(r"(?<![a-z\d.])(?:(\d{1,3})x)?(\d{1,4}(?:\.\d+)?)([bm])(?![a-z\d])", name.lower())
+    if size is None or (size[3] == "m" and float(size[2]) < 10):  # "1m" is a context size
+        return None
+    return round(int(size[1] or 1) * float(size[2]) * (1e9 if size[3] == "b" else 1e6))

@@ -1,0 +1,163 @@
+"""What goes through the gateway, what comes back, and how a call can fail."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from storyproof.errors import ModelError
+
+StopReason: TypeAlias = Literal["stop", "length", "refusal"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One question. Put what many requests share in `system` and `examples`: that part is read only once.
+
+    `grammar` (GBNF) applies where the provider supports it, and then takes the place of `schema` as the constraint.
+    Requests that differ only in `sample` are separate draws. `purpose` is a label, and is not sent.
+    """
+
+    prompt: str
+    system: str = ""
+    examples: tuple[tuple[str, str], ...] = ()
+    max_tokens: int = 512
+    schema: Mapping[str, Any] | None = dataclasses.field(default=None, hash=False)
+    grammar: str | None = None
+    stop: tuple[str, ...] = ()
+    temperature: float | None = None
+    sample: int = 0
+    purpose: str = ""
+
+    def __post_init__(self) -> None:
+        if self.max_tokens < 1:
+            raise ValueError("max_tokens must be at least 1")
+
+    def messages(self) -> list[dict[str, str]]:
+        turns = [("system", self.system)] if self.system else []
+        for question, answer in self.examples:
+            turns += [("user", question), ("assistant", answer)]
+        turns.append(("user", self.prompt))
+        return [{"role": role, "content": text.encode(errors="replace").decode()} for role, text in turns]
+
+    def as_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """`calls` counts what was really sent. None means unknown, which is never zero.
+
+    `saved_seconds` and `saved_cpu_seconds` are what the cached replies took when they were first made.
+    """
+
+    calls: int = 0
+    cached_calls: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost_usd: float | None = 0.0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    saved_seconds: float = 0.0
+    saved_cpu_seconds: float = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = zip(dataclasses.astuple(self), dataclasses.astuple(other), strict=True)
+        sums: list[Any] = [None if None in pair else sum(pair) for pair in pairs]
+        return Usage(*sums)
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value and round(value, 6) for name, value in dataclasses.asdict(self).items()}
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`data` is the validated JSON of a request with a schema, or the probabilities of a closed question."""
+
+    text: str
+    data: Any = None
+    usage: Usage = Usage()
+    stop_reason: StopReason = "stop"
+    cached: bool = False
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    context: int
+    parameters: int | None = None
+    local: bool = False
+    supports_grammar: bool = False
+
+    @property
+    def provider(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def small(self) -> bool:
+        """Eight billion parameters or fewer (an "8B" model has up to 8.5), or a model sold as the small one."""
+        if self.parameters is not None:
+            return self.parameters < 8.6e9
+        return re.search(r"haiku|phi-?[\d.]*[:-]mini|smollm|tinyllama", self.name, re.IGNORECASE) is not None
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A request and what came of it. `error` is the code of the failure, if any."""
+
+    model: str
+    request: Request
+    options: tuple[str, ...]
+    reply: Reply
+    error: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+@dataclass(frozen=True)
+class PlannedCall:
+    """What a dry run would have sent. `max_cost_usd` is None where the price is unknown."""
+
+    model: str
+    destination: str
+    leaves_machine: bool
+    allowed: bool
+    max_cost_usd: float | None
+    request: Request
+
+    def as_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+class DryRun(ModelError):
+    """The call was planned and not made."""
+
+
+class NoModel(ModelError):
+    """The model is `none`."""
+
+
+class ContextOverflow(ModelError):
+    """The request and the room for its reply do not fit."""
+
+
+class UnusableReply(ModelError):
+    """The model answered, and the answer was counted, but it cannot be used."""
+
+    def __init__(self, code: str, message: str, text: str = "") -> None:
+        super().__init__(code, message)
+        self.text = text
+
+
+class TruncatedReply(UnusableReply):
+    """The reply hit its cap."""
+
+
+class MalformedReply(UnusableReply):
+    """The reply does not have the shape that was asked for."""
+
+
+class RefusedReply(UnusableReply):
+    """The model, or a filter in front of it, declined to answer."""

@@ -1,0 +1,173 @@
+"""What providers that speak HTTP share: the meaning of failures, and the Chat Completions stream."""
+
+import contextlib
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from storyproof.errors import ModelError
+from storyproof.models.provider import MAX_REPLY_BYTES, Alternatives, Call, Completion, Outage, Provider, Tokens
+from storyproof.models.request import ContextOverflow, StopReason
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window)|(prompt|input) is too long|exceeds? the (available )?context", re.IGNORECASE
+)
+_OUT_OF_CREDIT = re.compile(r"insufficient_quota|spend(ing)?[ _](cap|limit)|usage limit|credit balance", re.IGNORECASE)
+_STOP_REASONS: dict[str, StopReason] = {"length": "length", "content_filter": "refusal"}
+
+
+def excerpt(text: str, *secrets: str) -> str:
+    """One printable line of what another program said, without the given secrets or anything shaped like a key."""
+    for secret in filter(None, secrets):
+        text = text.replace(secret, "[hidden]")
+    text = re.sub(r"\bsk-[\w*.-]{8,}|(?<=Bearer )\S+", "[hidden]", text[:4000])
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:300]
+
+
+def status_failure(
+    provider: Provider, status: int, body: str, headers: Mapping[str, str], *, key: str = ""
+) -> ModelError:
+    said = f"{provider.name} answered {status} ({excerpt(_message_in(body), key) or 'no reason given'})"
+    if status == 413 or (status in (400, 422, 500) and _OVERFLOW.search(body)):
+        return overflow(said)
+    if status in (401, 403):
+        return ModelError("model_key_refused", f"{said}; check the API key and what it may use")
+    if status == 404:
+        return ModelError("unknown_model", f"{said}; check the model's name and {provider.destination.address}")
+    if status == 402 or _OUT_OF_CREDIT.search(body):
+        return ModelError("model_out_of_credit", f"{said}; raise the account's limit, or use another model")
+    if status in (408, 409, 429) or status >= 500:
+        return Outage("model_unavailable", f"{said}; try again later", retry_after=_retry_after(headers))
+    return ModelError("model_request_refused", f"{said}; check the model's name and the server's address")
+
+
+def overflow(what: str) -> ContextOverflow:
+    remedy = "shorten the story, raise models.context, or use a model with a larger context"
+    return ContextOverflow("context_overflow", f"{what}; {remedy}")
+
+
+def unreachable(provider: Provider, remedy: str) -> Outage:
+    message = f"{provider.name} cannot be reached at {provider.destination.address}; {remedy}"
+    return Outage("model_unreachable", message)
+
+
+def broken_off(provider: Provider, detail: str = "", *, key: str = "") -> ModelError:
+    said = f"{provider.name} broke off its reply ({excerpt(_message_in(detail), key) or 'the connection ended'})"
+    if _OVERFLOW.search(detail):
+        return overflow(said)
+    return Outage("model_interrupted", f"{said}; try again", billable=True)
+
+
+@contextlib.contextmanager
+def expecting_protocol(provider: Provider) -> Iterator[None]:
+    """Turn the errors of reading an answer of the wrong shape into one that says so."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        message = f"{provider.destination.address} does not answer as {provider.name} should; check the address"
+        raise ModelError("bad_model_protocol", message) from error
+
+
+def _message_in(body: str) -> str:
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+        error = json.loads(body)["error"]
+        return str(error["message"] if isinstance(error, dict) else error)
+    return body
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    import email.utils
+    import time
+
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    moment = email.utils.parsedate_tz(value)
+    return max(0, email.utils.mktime_tz(moment) - time.time()) if moment else None
+
+
+def count(value: Any) -> int:
+    """A token count as a server sent it."""
+    if not isinstance(value, int) or not 0 <= value < 2**40:
+        raise ValueError("not a token count")
+    return value
+
+
+def read_steps(logprobs: Iterable[Mapping[str, Any]] | None) -> list[tuple[str, Alternatives]]:
+    def alternatives(step: Mapping[str, Any]) -> Alternatives:
+        likeliest = step.get("top_logprobs") or ()
+        return tuple((str(o["token"]), math.exp(o["logprob"])) for o in likeliest if o.get("logprob") is not None)
+
+    return [(str(step["token"]), alternatives(step)) for step in logprobs or ()]
+
+
+def chat_body(call: Call, *, llama_cpp: bool) -> dict[str, Any]:
+    """The fields of a Chat Completions request that every server reads alike, and llama.cpp's own."""
+    request = call.request
+    body: dict[str, Any] = {"messages": request.messages(), "stream_options": {"include_usage": True}}
+    if request.stop:
+        body["stop"] = list(request.stop)
+    if llama_cpp:
+        body |= {"max_tokens": request.max_tokens, "temperature": request.temperature or 0, "seed": request.sample}
+        if call.wants_probabilities:
+            body |= {"logprobs": True, "top_logprobs": 40}
+        if request.grammar:
+            # A model that reasons first would have its reasoning held to the grammar.
+            body |= {"grammar": request.grammar, "chat_template_kwargs": {"enable_thinking": False}}
+        elif request.schema is not None:
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": request.schema},
+            }
+    return body
+
+
+def read_chat_stream(provider: Provider, lines: Iterable[str], call: Call, *, key: str = "") -> Completion:
+    text: list[str] = []
+    refusal: list[str] = []
+    steps: list[tuple[str, Alternatives]] = []
+    finish = tokens = None
+    for chunk in _chunks(lines):
+        if chunk.get("error"):
+            raise broken_off(provider, json.dumps(chunk), key=key)
+        if (usage := chunk.get("usage")) and usage.get("prompt_tokens"):
+            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+            tokens = Tokens(count(usage["prompt_tokens"]), count(usage["completion_tokens"]), count(cached))
+        for choice in chunk.get("choices") or ():
+            delta = choice.get("delta") or choice.get("message") or {}
+            text.append(delta.get("content") or "")
+            refusal.append(delta.get("refusal") or "")
+            call.emit(text[-1])
+            steps += read_steps((choice.get("logprobs") or {}).get("content"))
+            finish = choice.get("finish_reason") or finish
+    if finish is None:
+        raise broken_off(provider)
+    if any(refusal):
+        return Completion("".join(refusal), "refusal", tokens)
+    return Completion("".join(text), _STOP_REASONS.get(finish, "stop"), tokens, tuple(steps))
+
+
+def _chunks(lines: Iterable[str]) -> Iterator[Any]:
+    """The events of a stream, or the one document of a server that does not stream."""
+    document: list[str] = []
+    for line in lines:
+        if line.startswith("data:"):
+            if line[5:].strip() not in ("[DONE]", ""):
+                yield json.loads(line[5:])
+        elif line.strip() and not line.startswith((":", "event:", "id:", "retry:")):
+            document.append(line)
+    if document:
+        yield json.loads("".join(document))
+
+
+def split_lines(pieces: Iterable[bytes]) -> Iterator[str]:
+    """Split at line feeds only: HTTP clients also split at U+2028 and its kin, which JSON strings may hold."""
+    pending = b""
+    for piece in pieces:
+        *whole, pending = (pending + piece).split(b"\n")
+        if len(pending) > MAX_REPLY_BYTES:
+            raise ValueError("an endless line")
+        yield from (line.decode(errors="replace") for line in whole)
+    yield pending.decode(errors="replace")
