@@ -14,20 +14,16 @@ PREFIX = "STORYPROOF_"
 
 @dataclass(frozen=True)
 class Key:
-    """One setting. `path` leads to it through the tables that hold it."""
+    """One setting. `name` is as TOML writes it, such as `verify.repeats`; `path` leads to it in the types."""
 
+    name: str
     path: tuple[str, ...]
     field: FieldInfo
 
     @property
-    def name(self) -> str:
-        """As it is written in TOML: `verify.repeats`."""
-        return ".".join(self.path)
-
-    @property
     def variable(self) -> str:
         """The environment variable that sets it."""
-        return PREFIX + "_".join(self.path).upper()
+        return PREFIX + self.name.replace(".", "_").upper()
 
     @property
     def is_list(self) -> bool:
@@ -54,7 +50,7 @@ def keys_of(section: type[BaseModel], within: tuple[str, ...] = ()) -> Iterator[
         if tables:
             yield from keys_of(tables[0], (*within, name))
         else:
-            yield Key((*within, name), field)
+            yield Key(".".join((*within, name)), (*within, name), field)
 
 
 def _choices(annotation: Any) -> list[Any]:

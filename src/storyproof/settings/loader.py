@@ -5,20 +5,23 @@ import difflib
 import json
 import os
 import re
+import shutil
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from storyproof.errors import InputError
 from storyproof.settings.keys import PREFIX, Key, keys_of
+from storyproof.settings.models import ModelSettings
 from storyproof.settings.sandbox import SandboxSettings
 from storyproof.settings.section import Section
 from storyproof.settings.trackers import TrackerSettings
+from storyproof.settings.verify import VerifySettings
 
 FILE_NAME = "storyproof.toml"
 _LARGEST_FILE = 1_000_000
@@ -30,9 +33,6 @@ _NOT_A_SETTING = re.compile(r"^TEST_|(KEY|TOKEN|SECRET|PASSWORD)$")
 class Settings(Section):
     """Everything that can be set."""
 
-    model: str = Field("local:smollm2-1.7b", min_length=1)
-    """The model that `prove` asks: `local:NAME_OR_GGUF`, `ollama:NAME`, `openai:NAME`, `anthropic:NAME`,
-    `command:NAME` or `none`."""
     home: Path = Path(".storyproof")
     """The data folder, which holds stored runs and caches."""
     stories: tuple[Path, ...] = ()
@@ -41,11 +41,20 @@ class Settings(Section):
     """The code under test, when `--code` is not given."""
     tests: Path | None = None
     """The tests, when `--tests` is not given."""
+    models: ModelSettings = ModelSettings.model_validate({})
+    verify: VerifySettings = VerifySettings()
     sandbox: SandboxSettings = SandboxSettings()
     trackers: TrackerSettings = TrackerSettings()
 
+    @property
+    def model(self) -> str:
+        """The model that `prove` asks."""
+        return self.models.model
+
 
 KEYS = {key.name: key for key in keys_of(Settings)}
+# The setting that is changed most often also has a short name.
+KEYS = {"model": replace(KEYS["models.model"], name="model"), **KEYS}
 
 
 @dataclass(frozen=True)
@@ -189,9 +198,17 @@ def _normalised(given: _Given) -> Any:
     """Let one item stand for a list of one, and anchor relative paths."""
     several = given.key.is_list and isinstance(given.value, list | tuple | set | frozenset)
     items = list(given.value) if several else [given.value]
+    if given.key.name == "verify.python" and not os.path.lexists(given.base / str(given.value)):
+        items = [_on_the_path(given.value)]
     if given.key.holds_paths:
         items = [_anchored(item, given) if isinstance(item, str | Path) else item for item in items]
     return items if given.key.is_list else items[0]
+
+
+def _on_the_path(program: Any) -> Any:
+    """Find a bare name such as `python3.12` as a shell would."""
+    is_name = re.fullmatch(r"[\w.-]+", str(program))
+    return (is_name and shutil.which(str(program))) or program
 
 
 def _anchored(path: str | Path, given: _Given) -> Path:

@@ -52,7 +52,7 @@ class Database:
 
         # SQLite does not wait when two processes change the journal mode at once; it fails one of them.
         try:
-            with FileLock(self.path.with_suffix(".lock"), timeout=_PATIENCE_SECONDS):
+            with FileLock(f"{self.path}.lock", timeout=_PATIENCE_SECONDS):
                 with self._transaction("PRAGMA journal_mode=WAL"):
                     pass
                 with self.writing() as connection:

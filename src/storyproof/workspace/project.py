@@ -29,11 +29,7 @@ class Project:
     @classmethod
     def find(cls, start: Path | None = None, flags: Mapping[str, Any] | None = None) -> Self:
         """Find the project that holds `start`, by default the working folder. `flags` override its settings."""
-        try:
-            folder = (start or Path.cwd()).resolve()
-        except FileNotFoundError as error:
-            raise InputError("no_working_folder", "the working folder is gone; change to one that exists") from error
-        root = find_root(folder)
+        root = find_root(working_folder(start))
         return cls(root, load_settings(root, flags=flags), settings_file(root))
 
     def data_folder(self) -> Path:
@@ -64,6 +60,19 @@ class Project:
         return report.model_copy(update={"run": run})
 
 
+def working_folder(start: Path | None = None) -> Path:
+    """Return `start` as an absolute path, by default the folder that the command runs in."""
+    try:
+        return (start or Path.cwd()).resolve()
+    except FileNotFoundError as error:
+        raise InputError("no_working_folder", "the working folder is gone; change to one that exists") from error
+
+
+def looks_like_project(folder: Path) -> bool:
+    """Whether the folder is the top of a repository or of a Python project."""
+    return _has_any(folder, _PROJECT_MARKS)
+
+
 def find_root(start: Path) -> Path:
     """Choose the nearest folder with our settings, else the nearest that looks like a project, else `start`.
 
@@ -79,7 +88,7 @@ def find_root(start: Path) -> Path:
         candidates.append(folder)
         if _has_any(folder, _REPOSITORY_MARKS):
             break
-    return next((folder for folder in candidates if _has_any(folder, _PROJECT_MARKS)), start)
+    return next(filter(looks_like_project, candidates), start)
 
 
 def _has_any(folder: Path, names: tuple[str, ...]) -> bool:

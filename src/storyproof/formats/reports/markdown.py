@@ -74,7 +74,8 @@ def _more(count: int) -> str:
 
 def _escaped(text: str) -> str:
     """Make text literal. A zero-width space keeps `@name` from notifying a person and `#12` from linking an issue."""
-    literal = re.sub(r"[\\`*_\[\]<>|&~$]|^[#+=-]", r"\\\g<0>", one_line(text))
+    literal = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]", r"\\\g<0>", one_line(text))
+    literal = re.sub(r"^(\d+)([.)])", r"\1\\\2", literal)
     return re.sub(r"(?<!\w)([@#])(?=\w)", "\\1\u200b", literal)
 
 
