@@ -49,6 +49,10 @@ class Table:
         cells = row.cells
         return [cells[at] for at in self.columns.get(field, ()) if at < len(cells) and cells[at]]
 
+    def is_filled(self, field: str) -> bool:
+        """Whether any row says something for a field."""
+        return field in self.columns and any(self.values(row, field) for row in self.rows)
+
     def get(self, row: Row, field: str) -> str:
         """The text of a field, with a line for each of its columns."""
         return "\n".join(self.values(row, field))
@@ -57,7 +61,7 @@ class Table:
 @functools.lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """A column's name without case, accents, plurals, spaces and punctuation."""
-    plain = unicodedata.normalize("NFKD", name.casefold())
+    plain = unicodedata.normalize("NFKD", name).casefold()
     words = re.findall(r"[^\W_]+|#", re.sub("[\u0300-\u036f]|\\(s\\)", "", plain))
     return "".join(word.removesuffix("s") if len(word) > 2 else word for word in words)
 
@@ -163,16 +167,17 @@ class _Names:
         columns = {field: found for field, name in self._chosen.items() if (found := _chosen(header, name))}
         taken = {at for found in columns.values() for at in found}
         names = {at: name for at, cell in enumerate(header.cells) if (name := self._name(cell, forgiving=True))}
+        filled = {at: name for at, name in names.items() if any(row.cell(at) for row in rows)}
         for field in self._fields:
-            if field.name in columns:
-                continue
-            free = {at: field.ranks[name] for at, name in names.items() if name in field.ranks and at not in taken}
-            found = _best_columns(field, free, rows)
-            if not field.many and len({names[at] for at in found}) > 1:
-                raise _ambiguity(sheet, header, field, found)
-            if found:
+            free = {at: field.ranks[name] for at, name in filled.items() if name in field.ranks and at not in taken}
+            if field.name not in columns and (found := _best_columns(field, free, rows)):
+                if not field.many and len({names[at] for at in found}) > 1:
+                    raise _ambiguity(sheet, header, field, found)
                 columns[field.name] = found
                 taken.update(found)
+        for at in sorted(names.keys() - filled.keys() - taken):
+            if waiting := [f.name for f in self._fields if names[at] in f.ranks and f.name not in columns]:
+                columns[waiting[0]] = (at,)
         return Table(sheet, header, rows, columns)
 
     def _fields_of(self, names: AbstractSet[str]) -> set[str]:
@@ -185,7 +190,7 @@ class _Names:
         """The known name that a cell spells; if `forgiving`, also with a slip of the keyboard."""
         if not cell or len(cell) > _LONGEST_NAME:
             return None
-        for spelling in _spellings(cell):
+        for spelling in spellings(cell):
             if spelling in self._known:
                 return spelling
         return _nearest(fold(cell), tuple(self._fields)) if forgiving else None
@@ -201,7 +206,7 @@ def _fields_by_name(fields: tuple[Field, ...]) -> dict[str, set[str]]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _spellings(cell: str) -> tuple[str, ...]:
+def spellings(cell: str) -> tuple[str, ...]:
     """A cell as it stands, without Jira's wrapping or a hint in brackets, and in each of its two languages."""
     inner = re.sub(r"(?i)^custom field \((.*)\)$", r"\1", cell)
     bare = re.sub(r"[(\[\uff08][^()\[\]]*[)\]\uff09]", "", inner)
@@ -218,16 +223,10 @@ def _nearest(name: str, fields: tuple[Field, ...]) -> str | None:
 
 
 def _best_columns(field: Field, ranks: Mapping[int, int], rows: Sequence[Row]) -> tuple[int, ...]:
-    filled, empty = {}, {}
-    for at, rank in ranks.items():
-        if not any(row.cell(at) for row in rows):
-            empty[at] = rank
-        elif field.suits is None or field.suits([row.cell(at) for row in rows]):
-            filled[at] = rank
-    if not filled:
-        return (min(empty, key=empty.__getitem__),) if empty else ()
-    best = min(filled.values())
-    return tuple(at for at, rank in filled.items() if rank == best)
+    suitable = {
+        at: rank for at, rank in ranks.items() if not field.suits or field.suits([row.cell(at) for row in rows])
+    }
+    return tuple(at for at, rank in suitable.items() if rank == min(suitable.values()))
 
 
 def _ambiguity(sheet: Sheet, header: Row, field: Field, found: Sequence[int]) -> InputError:

@@ -11,11 +11,16 @@ MAX_CELLS = 25_000_000
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A row that is not empty. `merged` holds the columns whose text belongs to a merged cell that starts above."""
+    """A row that is not empty.
+
+    `merged` holds the columns whose text belongs to a merged cell that starts above. `reach` is the last column that
+    the row's last filled cell covers, where that cell is merged across, as a heading is.
+    """
 
     line: int
     cells: tuple[str, ...]
     merged: frozenset[int] = frozenset()
+    reach: int = 0
 
     def cell(self, column: int) -> str:
         """The text in a column, which a short row may lack."""

@@ -1,6 +1,7 @@
 """Workbooks in xlsx, xls and ods, read through calamine."""
 
 import bisect
+import dataclasses
 import datetime
 import io
 import re
@@ -82,9 +83,11 @@ def _fill_merged(rows: list[Row], ranges: list[tuple[tuple[int, int], tuple[int,
     lines = [row.line for row in rows]
     fills: dict[int, dict[int, str]] = {}
     work = 0
-    for (top, column), (bottom, _) in ranges:
+    for (top, column), (bottom, right) in ranges:
         first, last = bisect.bisect_left(lines, top + 1), bisect.bisect_right(lines, bottom + 1)
         if first < last and lines[first] == top + 1 and (text := rows[first].cell(column)):
+            if right > column == len(rows[first].cells) - 1:
+                rows[first] = dataclasses.replace(rows[first], reach=right)
             work += last - first
             if work > MAX_CELLS:
                 raise too_large(place)
@@ -93,5 +96,7 @@ def _fill_merged(rows: list[Row], ranges: list[tuple[tuple[int, int], tuple[int,
     for index, fill in fills.items():
         row = rows[index]
         width = max(len(row.cells), max(fill) + 1)
-        rows[index] = Row(row.line, tuple(fill.get(at) or row.cell(at) for at in range(width)), frozenset(fill))
+        rows[index] = Row(
+            row.line, tuple(fill.get(at) or row.cell(at) for at in range(width)), frozenset(fill), row.reach
+        )
     return rows

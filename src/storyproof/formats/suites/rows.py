@@ -1,0 +1,271 @@
+"""The cases in one table: which rows start a case, which continue it, and which are something else."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from storyproof.domain.case import Case, Step
+from storyproof.formats.markup import html_to_text, looks_like_html
+from storyproof.formats.sources import Notices
+from storyproof.formats.suites.drafts import Draft, is_test, one_line
+from storyproof.formats.suites.sections import Sections
+from storyproof.formats.suites.steps import is_list, parse_steps, without_number
+from storyproof.formats.suites.vocabulary import IDENTIFIER, UNREAD_FIELDS
+from storyproof.formats.tables import Row, Table
+
+_STEP_FIELDS = ("step", "steps", "step_expected", "expected", "data", "script")
+_SUBSTANCE = ("step", "steps", "step_expected", "expected", "script")
+_CASE_FIELDS = ("description", "preconditions", "labels", "stories", "criteria")
+_SINGLE = frozenset({"id", "number", "steps", "type", "priority", "kind", "step_number", "folder", "title"})
+_PLACEHOLDER = re.compile(r"(?i)[-\u2013\u2014]{1,3}|n/?a")
+_LINK = re.compile(
+    r"(?i)(?:[^\n:]{0,40}: *)?(?:https?://|www\.)\S+|\W*(?:back|return|go) to (?:\w+ )?(?:index|top|toc)"
+)
+_FOOTER = re.compile(
+    r"(?i)\W*(?:(?:grand )?totals?(?: (?:no|number|test|cases?|pass|fail|exec)\b.{0,30})?|pass(?:ed)?|fail(?:ed)?"
+    r"|blocked|not (?:run|executed|tested)|(?:prepared|reviewed|approved|tested) by(?::.*)?|end(?: of .{0,20})?"
+    r"|(?:notes?|legend):.*|итого|всего|合计|总计|合計)[\W\d]*"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """A row by field. `own` leaves out what it only has from a merged cell above."""
+
+    row: Row
+    texts: dict[str, str]
+    own: dict[str, str]
+
+    @property
+    def action(self) -> str:
+        return self.own.get("step") or self.own.get("steps", "")
+
+    @property
+    def step_number(self) -> int | None:
+        digits = re.search(r"\d{1,6}", self.own.get("step_number", ""))
+        return int(digits[0]) if digits else None
+
+    @property
+    def has_substance(self) -> bool:
+        return any(name in self.own for name in _SUBSTANCE)
+
+
+@dataclass
+class _Group:
+    """The rows of one case."""
+
+    identity: str
+    title: str
+    section: tuple[str, ...]
+    entries: list[_Entry] = field(default_factory=list)
+
+
+def read_rows(table: Table, notices: Notices) -> Iterator[Case]:
+    """Yield the cases of a table, and report each row that is none."""
+    return _RowReader(table, notices).cases()
+
+
+class _RowReader:
+    def __init__(self, table: Table, notices: Notices) -> None:
+        self._table, self._notices = table, notices
+        self._columns = [(name, found) for name, found in table.columns.items() if name not in UNREAD_FIELDS]
+        self._sections = Sections(table)
+        self._has_steps = table.is_filled("step") or table.is_filled("steps")
+        self._has_titles = table.is_filled("title")
+        self._key = self._choose_key()
+        self._named_columns = [at for at, name in enumerate(table.header.cells) if name]
+        titles = [table.get(row, "title") for row in table.rows]
+        self._repeats_titles = sum(a == b != "" for a, b in itertools.pairwise(titles)) > len(titles) / 3
+        self._preconditions: dict[str, str] = {}
+
+    def cases(self) -> Iterator[Case]:
+        for group in self._groups():
+            first = group.entries[0]
+            if not is_test(kind := first.texts.get("kind", "")):
+                self._preconditions[first.texts.get("number", group.identity)] = (
+                    first.texts.get("description") or group.title
+                )
+                self._skip(first.row, f"its type is {kind}, not a test")
+            elif case := self._draft(group).finish():
+                yield case
+            else:
+                self._skip(first.row, "the row has no title, steps or expected result")
+
+    def _choose_key(self) -> str:
+        """The field that tells one case from the next: the id, unless it is mostly empty, or the row number."""
+        table = self._table
+        titled = [row for row in table.rows if table.values(row, "title")] or table.rows
+        ids, numbers = (sum(bool(table.values(row, name)) for row in titled) for name in ("id", "number"))
+        counts_steps = len(titled) > 1 and all(table.get(row, "number") == "1" for row in titled)
+        return "id" if counts_steps or ids >= numbers / 2 else "number"
+
+    def _groups(self) -> Iterator[_Group]:
+        group: _Group | None = None
+        for entry, following in itertools.pairwise(itertools.chain(map(self._entry, self._table.rows), [None])):
+            assert entry is not None
+            if reason := self._why_no_case(entry, following):
+                self._skip(entry.row, reason)
+            elif group and self._continues(group, entry):
+                group.entries.append(entry)
+            else:
+                if group:
+                    yield group
+                identity, title = entry.texts.get(self._key, ""), entry.texts.get("title", "")
+                group = _Group(identity, title, self._sections.of(entry.row), [entry])
+        if group:
+            yield group
+
+    def _entry(self, row: Row) -> _Entry:
+        texts, own, cells = {}, {}, row.cells
+        for name, columns in self._columns:
+            filled = [at for at in columns if at < len(cells) and cells[at]]
+            if not filled:
+                continue
+            text = cells[filled[0]] if name in _SINGLE else "\n".join([cells[at] for at in filled])
+            if name != "title" and len(text) <= 3 and _PLACEHOLDER.fullmatch(text):
+                continue
+            if looks_like_html(text):
+                text = _rendered(text)
+            texts[name] = text
+            if not row.merged.issuperset(filled):
+                own[name] = text
+        return _Entry(row, texts, own)
+
+    def _why_no_case(self, entry: _Entry, following: _Entry | None) -> str:
+        """Say what a row is if it is no part of a case. A heading becomes the section of the cases under it."""
+        own, row = entry.own, entry.row
+        if "suite_id" in own and "suite" in own and "title" not in own and not entry.has_substance:
+            return f"{own['suite']} is a suite, not a case"
+        identity = own.get(self._key, "")
+        if entry.has_substance and len(own) > 1:
+            return ""
+        filled = [cell for at, cell in enumerate(row.cells) if cell and at not in row.merged]
+        text = one_line(filled[0])[:200] if filled else ""
+        is_identified = bool(IDENTIFIER.fullmatch(identity))
+        if not is_identified and not entry.action and (_FOOTER.fullmatch(text) or any(map(_is_link, filled[:2]))):
+            return f'"{text[:60]}" is a link, a note or a total, not a case'
+        if heading := self._heading(entry, following, filled):
+            self._sections.head(heading)
+            return f'"{heading[:60]}" is a heading, not a case'
+        return "" if own else f'"{text[:60]}" is in no column that describes a case'
+
+    def _heading(self, entry: _Entry, following: _Entry | None, filled: list[str]) -> str:
+        own, row = entry.own, entry.row
+        identity = own.get(self._key, "")
+        if own.keys() == {self._key, "title"} and following and len(filled) == 2:
+            return own["title"] if following.own.get(self._key, "").startswith(identity.rstrip(".") + ".") else ""
+        if len(filled) != 1 or row.merged:
+            return ""
+        spans = sum(len(row.cells) <= at <= row.reach for at in self._named_columns) >= 1
+        in_margin = own.keys() <= {"id", "number", "section", "suite", "scenario", "step_number"}
+        is_first = len(row.cells) - 1 <= min(self._named_columns, default=0)
+        is_words = not IDENTIFIER.fullmatch(filled[0])
+        return one_line(filled[0]) if spans or (in_margin and is_words and (own or is_first)) else ""
+
+    def _continues(self, group: _Group, entry: _Entry) -> bool:
+        identity, title = entry.own.get(self._key, ""), entry.own.get("title", "")
+        if identity and identity != group.identity:
+            return False
+        number, last = entry.step_number, group.entries[-1]
+        if title and title != group.title:
+            # People note a second name for the case beside its steps.
+            is_next = number is not None and number == (last.step_number or 0) + 1
+            return is_next and bool(group.identity) and not identity and (number != 1 or not last.has_substance)
+        if number is not None and last.step_number is not None:
+            return number > 1 or last.step_number == 0
+        if title:
+            restarts = is_list(entry.action) and is_list(last.action)
+            is_step = self._has_steps and entry.has_substance and entry.action != group.entries[0].action
+            return is_step and not restarts and (bool(identity) or self._repeats_titles)
+        if not self._has_titles:
+            return bool(group.identity) and not (identity and is_list(entry.action))
+        # Where a title heads a group of rows, each row's own description is a case.
+        return "description" not in entry.own or (self._has_steps and not is_list(entry.action))
+
+    def _draft(self, group: _Group) -> Draft:
+        first = group.entries[0]
+        draft = Draft(self._table.sheet.position(first.row), section=group.section)
+        draft.add("id", first.texts.get("id") or group.identity)
+        title = group.title
+        if "title" not in first.own and "description" in first.own:
+            title = ""
+        draft.add("title", title or ("" if "description" in first.texts else first.texts.get("scenario", "")))
+        for name in ("type", "priority"):
+            draft.add(name, first.texts.get(name, ""))
+        for entry in group.entries:
+            for name in _CASE_FIELDS:
+                text = (entry.texts if entry is first else entry.own).get(name, "")
+                draft.add(name, self._resolved(text) if name == "preconditions" else text)
+        if title and not draft.get("description"):
+            draft.add("description", first.texts.get("scenario", ""))
+        _add_steps(draft, group.entries)
+        return draft
+
+    def _resolved(self, preconditions: str) -> str:
+        """Xray refers to the rows that hold a case's preconditions by their ids."""
+        if not self._preconditions or not preconditions:
+            return preconditions
+        texts = [self._preconditions.get(key.strip()) for key in re.split("[;,]", preconditions)]
+        return "\n".join(filter(None, texts)) if all(texts) else preconditions
+
+    def _skip(self, row: Row, reason: str) -> None:
+        self._notices.skip(self._table.sheet.position(row), reason)
+
+
+def _is_link(cell: str) -> bool:
+    return len(cell) < 2000 and _LINK.fullmatch(cell) is not None
+
+
+def _rendered(text: str) -> str:
+    """Markup that wraps a cell, or breaks its lines, is layout. Markup within a sentence is test data."""
+    if text.startswith("<") or len(re.findall(r"<(?:br|/?p|/?li|/?div)\b", text)) > 1:
+        return html_to_text(text) or text
+    return re.sub(r"(?i)<br ?/?>", "\n", text) if not re.search(r" <br ?/?> ", text) else text
+
+
+def _add_steps(draft: Draft, entries: list[_Entry]) -> None:
+    rows = [entry.texts if entry is entries[0] else entry.own for entry in entries]
+    rows = [texts for texts in rows if any(name in texts for name in _STEP_FIELDS)]
+    has_own_column = any("step" in texts for texts in rows)
+    has_own_results = any("step_expected" in texts for texts in rows)
+    actions = [texts.get("step" if has_own_column else "steps", "") for texts in rows]
+    for texts, action in zip(rows, actions, strict=True):
+        data = texts.get("data", "")
+        expected = texts.get("step_expected" if has_own_results else "expected", "")
+        if has_own_results:
+            draft.add("expected", texts.get("expected", ""))
+        if not any(actions):
+            draft.add("script", texts.get("script", ""))
+        elif is_list(action) or (len(rows) == 1 and not has_own_column):
+            steps, data, expected = parse_steps(action, data, expected)
+            draft.steps += steps
+        elif action or not draft.steps:
+            draft.steps.append(Step(without_number(action), data, without_number(expected)))
+            continue
+        else:
+            draft.steps.append(Step("", data, expected))
+            continue
+        draft.add("data", data)
+        draft.add("expected", expected)
+    draft.steps = _with_spills_joined(draft.steps)
+
+
+def _with_spills_joined(steps: list[Step]) -> list[Step]:
+    """A row without an action holds more data or results of the step above."""
+    runs: list[list[Step]] = []
+    for step in steps:
+        if step.action or not runs:
+            runs.append([])
+        runs[-1].append(step)
+    return [
+        Step(
+            run[0].action,
+            "\n".join(step.data for step in run if step.data),
+            "\n".join(step.expected for step in run if step.expected),
+        )
+        if len(run) > 1
+        else run[0]
+        for run in runs
+        if run != [Step("")]
+    ]
