@@ -72,3 +72,10 @@ def test_a_run_of_an_unknown_kind_points_to_its_folder(project):
         run = store.save_run("future", {})
 
     assert f"runs/{run}" in storyproof("runs", "show").stderr
+
+
+@pytest.mark.parametrize("options", [["--junit", "-", "--json"], ["--junit", "a", "--markdown", "a"], ["--junit", "."]])
+def test_a_report_that_would_be_lost_is_refused_at_once(project, options):
+    ran = storyproof("runs", "show", *options)
+
+    assert (ran.status, "--junit" in ran.stderr) == (2, True)

@@ -161,7 +161,7 @@ def test_a_full_disk_while_writing_files_is_an_error_and_leaves_nothing(store, t
         store.save_run("prove", {}, {"a.txt": b"x"})
 
     assert caught.value.code == "disk_full"
-    assert (store.list_runs(), os.listdir(tmp_path / "runs")) == ([], [])
+    assert (store.list_runs(), [path.name for path in tmp_path.glob("runs/*")]) == ([], [])
 
 
 def test_a_full_database_is_an_error_and_keeps_earlier_runs(tmp_path):
@@ -174,7 +174,7 @@ def test_a_full_database_is_an_error_and_keeps_earlier_runs(tmp_path):
             earlier = store.save_run("prove", {})
             with pytest.raises(MachineError) as caught:
                 store.save_run("prove", {"large": "x" * 500_000})
-            assert [run.id for run in store.list_runs()] == os.listdir(tmp_path / "runs") == [earlier]
+            assert [run.id for run in store.list_runs()] == [path.name for path in tmp_path.glob("runs/*")] == [earlier]
     finally:
         event.remove(Pool, "connect", cap)
     assert caught.value.code == "disk_full"

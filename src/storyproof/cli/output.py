@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from storyproof.domain.progress import OnProgress
 
 _STDOUT, _STDERR = 1, 2
-_PIPED_WIDTH = 120
+_UNWRAPPED = 100_000
 
 
 class Output:
@@ -43,14 +43,15 @@ class Output:
             self._show(_styled(*parts, style=style), soft_wrap=True)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[str | tuple[str, str]]]) -> None:
-        """Print a table that fits the terminal. A cell may be (text, style). Long cells wrap; none is cut."""
+        """Print a table. A cell may be (text, style). Long cells wrap in a terminal, and never in a pipe."""
         if self.json:
             return
         from rich import box
         from rich.table import Table
 
         cells = [[_styled(cell) for cell in row] for row in rows]
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        rule = box.SIMPLE_HEAD if sys.stdout.isatty() else None
+        table = Table(box=rule, show_edge=False, pad_edge=False, collapse_padding=rule is not None)
         for title in header:
             table.add_column(_styled(title), overflow="fold")
         for row in cells:
@@ -117,7 +118,7 @@ class Output:
         from rich.console import Console
 
         return Console(
-            width=None if sys.stdout.isatty() or "COLUMNS" in os.environ else _PIPED_WIDTH,
+            width=None if sys.stdout.isatty() else _UNWRAPPED,
             color_system=None if os.environ.get("NO_COLOR") else "auto",
             markup=False,
             emoji=False,

@@ -37,9 +37,20 @@ _DIFF_COLOURS = {"-": "red", "+": "green"}
 def report_options(body: _Body) -> _Body:
     """Add the options that `present` takes."""
     file = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
-    markdown = click.option("--markdown", type=file, help="Write Markdown for a pull request; - is stdout.")
-    junit = click.option("--junit", type=file, help="Write JUnit XML; - is stdout.")
+    markdown = click.option(
+        "--markdown", type=file, callback=_checked, help="Write Markdown for a pull request; - is stdout."
+    )
+    junit = click.option("--junit", type=file, callback=_checked, help="Write JUnit XML; - is stdout.")
     return junit(markdown(body))
+
+
+def _checked(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    """Refuse before the work starts what would lose a report after it."""
+    if path == _STDOUT and context.obj.json:
+        raise click.BadParameter("--json already uses stdout; name a file")
+    if path is not None and path in (context.params.get("junit"), context.params.get("markdown")):
+        raise click.BadParameter("--junit and --markdown name the same place; give each its own")
+    return path
 
 
 def present(out: Output, report: Report, *, junit: Path | None = None, markdown: Path | None = None) -> int:

@@ -30,7 +30,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write new files, and wait until they are on the disk."""
-    folders = set()
+    folders: set[PurePosixPath] = set()
     for name, content in files.items():
         relative = PurePosixPath(name)
         on_windows = PureWindowsPath(name)

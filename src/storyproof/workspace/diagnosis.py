@@ -1,0 +1,62 @@
+"""Checks that everything a run needs is in place. Nothing is downloaded, and no model is asked anything."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from storyproof.domain.health import Check
+from storyproof.errors import StoryproofError
+from storyproof.models.health import check_model
+from storyproof.sandbox import check_python, check_sandbox
+from storyproof.workspace.project import Project
+
+
+def diagnose(flags: Mapping[str, Any] | None = None) -> Iterator[Check]:
+    """Check the settings, and with them the model, the sandbox, the interpreter and the store."""
+    try:
+        project = Project.find(flags=flags)
+    except StoryproofError as error:
+        yield _failure("settings", error)
+        return
+    settings = project.settings
+    checks: dict[str, Callable[[], Check]] = {
+        "settings": lambda: _check_settings(project),
+        "model": lambda: check_model(settings.models),
+        "sandbox": lambda: check_sandbox(settings.sandbox),
+        "interpreter": lambda: check_python(project.root, settings.verify.python),
+        "store": lambda: _check_store(project),
+    }
+    for name, check in checks.items():
+        try:
+            yield check()
+        except StoryproofError as error:
+            yield _failure(name, error)
+
+
+def _failure(name: str, error: StoryproofError) -> Check:
+    """An error's message ends with its remedy, after a semicolon."""
+    detail, _, remedy = error.message.partition("; ")
+    return Check(name, False, detail, remedy)
+
+
+def _check_settings(project: Project) -> Check:
+    settings = project.settings
+    # The tests need not exist yet: `prove` writes them.
+    missing = [str(path) for path in (*settings.stories, settings.code) if path and not path.exists()]
+    if missing:
+        return Check(
+            "settings", False, f"not found: {', '.join(missing)}", "correct `stories` or `code` in the settings"
+        )
+    return Check("settings", True, str(project.settings_file or "no settings file; `storyproof init` writes one"))
+
+
+def _check_store(project: Project) -> Check:
+    home = project.settings.home
+    nearest = next(folder for folder in (home, *home.parents) if os.path.lexists(folder))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        return Check("store", False, f"{nearest} is not a writable folder", "set STORYPROOF_HOME to one that is")
+    if nearest != home:
+        return Check("store", True, f"no runs yet; they will be kept in {home}")
+    with project.open_store() as store:
+        count = store.check()
+    return Check("store", True, f"{count} {'run' if count == 1 else 'runs'} in {home}")
