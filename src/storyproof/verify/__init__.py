@@ -1,1 +1,1 @@
-"""From tests and mutants to verdicts."""
+"""Verdicts for marked tests: repeats, then mutants, then a search for inputs that expose the survivors."""

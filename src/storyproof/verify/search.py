@@ -1,0 +1,218 @@
+"""Looks for an input on which a surviving mutant and the original differ.
+
+Finding none excuses the mutant, so that conclusion is drawn only where the search could have seen a difference: it
+reached the mutated code, entered every function that the tests entered, and met nothing but arguments and results.
+"""
+
+import contextlib
+import random
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+from storyproof.domain.signatures import Outline, Role, Target
+from storyproof.domain.values import Scenario
+from storyproof.domain.verdicts import Exposure
+from storyproof.formats.python import CodeBase, read_outline
+from storyproof.sandbox import Session
+from storyproof.sandbox.results import Lines
+from storyproof.verify.effects import worldly_lines
+from storyproof.verify.inputs import Inputs, NoValueError
+from storyproof.verify.playing import Play, play
+from storyproof.verify.probe import HUNG
+from storyproof.verify.reach import Line, Module, Site
+from storyproof.verify.samples import find_samples
+from storyproof.verify.shrinking import simpler, size
+from storyproof.verify.syntax import constants
+from storyproof.verify.trials import Trial
+
+Covering: TypeAlias = Callable[[Scenario], frozenset[str] | None]
+Subject: TypeAlias = tuple[Target, ...]  # a function, or a constructor and the members of its class
+
+_DRAWS = 500
+_VARIATIONS = 1200
+_MOST_SUBJECTS = 6
+_SHRINK_ROUNDS = 6
+_MOST_PROPOSALS = 200
+_LONGEST_OUTCOME = 200
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the search found for one mutant. `covered` are the criteria whose rules cover the exposing input."""
+
+    exposure: Exposure | None = None
+    covered: frozenset[str] = frozenset()
+    possibly_equivalent: bool = False
+
+
+class Search:
+    """The search for one verification. What the original does with each input is found once and shared."""
+
+    def __init__(
+        self,
+        session: Session,
+        *,
+        codebase: CodeBase,
+        modules: Mapping[Path, Module],
+        executed: Mapping[str, Lines],
+        test_files: Mapping[str, Module],
+        covering: Covering | None,
+        hints: Sequence[Scenario],
+        contained: bool,
+    ) -> None:
+        self._session = session
+        self._codebase = codebase
+        self._modules = modules
+        self._module_names = {file.path: file.module for file in codebase.files}
+        self._executed = executed
+        self._test_files = test_files
+        self._covering = covering
+        self._hints = hints
+        self._contained = contained
+        self._traced = sorted({path for lines in executed.values() for path in lines if path in modules})
+        self._drawn: dict[str, tuple[Inputs, list[Play]]] = {}
+
+    def examine(self, trial: Trial) -> Finding:
+        """Try drawn inputs that reach the mutant, then variations of them around the mutated values."""
+        site = trial.site
+        if self._worldly and not self._contained:
+            return Finding()  # made-up arguments must not reach real files or a real database
+        entered = self._functions(line for test in site.tests for line in _flat(self._executed[test]))
+        subjects = self._subjects(entered, site)
+        drawn = [self._draw(subject) for subject in subjects]
+        reaching = [p for _, plays in drawn for p in plays if not site.triggers.isdisjoint(p.route)]
+        exposures, complete = self._compare(trial, reaching)
+        if not self._best(exposures).covered and not (exposures and self._covering is None):
+            varied = [self._vary(inputs, plays, site) for inputs, plays in drawn]
+            further = [p for p in self._play([s for group in varied for s in group]) if site.triggers & p.route]
+            more, finished = self._compare(trial, further)
+            reaching, exposures, complete = reaching + further, exposures + more, complete and finished
+        if exposures:
+            return self._confirmed(trial, self._shrunk(trial, self._best(exposures)))
+        visited = frozenset[Line]().union(*{p.route for _, plays in drawn for p in plays}, *{p.route for p in reaching})
+        return Finding(
+            possibly_equivalent=bool(reaching)
+            and complete
+            and entered <= self._functions(visited)
+            and not any(inputs.partial for inputs, _ in drawn)
+            and not any(p.is_opaque or not self._worldly.isdisjoint(p.route) for p in reaching)
+            and not (self._worldly and site.triggers & self._worldly)
+        )
+
+    @cached_property
+    def _outline(self) -> Outline:
+        return read_outline(self._codebase)
+
+    @cached_property
+    def _worldly(self) -> frozenset[Line]:
+        own = set(self._module_names.values())
+        return frozenset((path, n) for path in self._traced for n in worldly_lines(self._modules[path].tree, own))
+
+    def _functions(self, lines: Iterable[Line]) -> set[tuple[Path, str]]:
+        modules = self._modules
+        return {(path, modules[path].owners[n]) for path, n in lines if path in modules and n in modules[path].owners}
+
+    def _subjects(self, entered: Collection[tuple[Path, str]], site: Site) -> list[Subject]:
+        """The functions and classes through which tests came to the mutant, its own first."""
+        names = {(self._module_names[path], name) for path, name in entered}
+        methods = {name.rpartition(".")[2] for _, name in names if "." in name}
+        groups: dict[tuple[str, str], list[Target]] = defaultdict(list)
+        for target in sorted(self._outline.targets, key=lambda target: target.role is not Role.CONSTRUCTOR):
+            groups[target.module, target.owner or target.name].append(target)
+        subjects = [
+            tuple(group)
+            for (module, name), group in groups.items()
+            if group[0].role in (Role.FUNCTION, Role.CONSTRUCTOR)
+            and (
+                any(home == module and f"{function}.".startswith(f"{name}.") for home, function in names)
+                # An inherited method runs under its base's name.
+                or any(t.role is Role.METHOD and t.name.rpartition(".")[2] in methods for t in group)
+            )
+        ]
+        home, own = self._module_names[site.module.path], f"{site.mutant.function}."
+        subjects.sort(key=lambda subject: (subject[0].module != home, not own.startswith(f"{subject[0].name}.")))
+        return subjects[:_MOST_SUBJECTS]
+
+    def _draw(self, subject: Subject) -> tuple[Inputs, list[Play]]:
+        first = subject[0]
+        if first.id not in self._drawn:
+            paths = [path for path, name in self._module_names.items() if name == first.module or path in self._traced]
+            trees = [file.tree for file in dict.fromkeys(self._test_files.values())]
+            inputs = Inputs(
+                (value for path in paths if path in self._modules for value in constants(self._modules[path].tree)),
+                (value for tree in trees for value in constants(tree) if "/AC" not in str(value)),
+                find_samples(trees, subject),
+            )
+            scenarios = [hint for hint in self._hints if hint.calls and hint.calls[0].target.id == first.id]
+            for _ in range(_DRAWS):
+                with contextlib.suppress(NoValueError):
+                    scenarios.append(inputs.scenario(subject))
+            self._drawn[first.id] = inputs, self._play(scenarios)
+        return self._drawn[first.id]
+
+    def _vary(self, inputs: Inputs, plays: Sequence[Play], site: Site) -> list[Scenario]:
+        """Vary the inputs that reach the mutant, or else all of them. A rare route gets as much as a common one."""
+        routes = defaultdict(list)
+        for one in [p for p in plays if site.triggers & p.route] or plays:
+            routes[one.route].append(one.scenario)
+        groups, pick = list(routes.values()), random.Random(0).choice
+        return [inputs.variation(pick(pick(groups)), site.mutant.values) for _ in range(_VARIATIONS if groups else 0)]
+
+    def _play(self, scenarios: Sequence[Scenario]) -> list[Play]:
+        return [p for p in play(self._session, scenarios, traced=self._traced) if p.is_sound]
+
+    def _compare(self, trial: Trial, originals: Sequence[Play]) -> tuple[list[Exposure], bool]:
+        """The differences that the mutant makes, and whether it got through every input."""
+        mutated = play(self._session, [p.scenario for p in originals], replacement=trial.replacement)
+        pairs = zip(originals, mutated, strict=False)
+        return [_exposure(one, other) for one, other in pairs if one.outcomes != other.outcomes], len(mutated) == len(
+            originals
+        )
+
+    def _best(self, exposures: Iterable[Exposure]) -> Finding:
+        """The smallest exposure that some rule covers, or else the smallest."""
+        ordered = sorted(exposures, key=lambda exposure: size(exposure.scenario))
+        for exposure in ordered if self._covering else ():
+            if self._covering and (covered := self._covering(exposure.scenario)):
+                return Finding(exposure, covered)
+        return Finding(ordered[0] if ordered else None)
+
+    def _shrunk(self, trial: Trial, finding: Finding) -> Finding:
+        for _ in range(_SHRINK_ROUNDS):
+            assert finding.exposure
+            proposals = list(islice(simpler(finding.exposure.scenario), _MOST_PROPOSALS))
+            better = self._best([finding.exposure, *self._compare(trial, self._play(proposals))[0]])
+            if better == finding:
+                break
+            finding = better
+        return finding
+
+    def _confirmed(self, trial: Trial, finding: Finding) -> Finding:
+        """Where code has a clock or global state, show only an exposure that comes again in a process of its own."""
+        if not self._worldly or not finding.exposure:
+            return finding
+        again, _ = self._compare(trial, self._play([finding.exposure.scenario]))
+        return finding if again == [finding.exposure] else Finding()
+
+
+def _exposure(original: Play, mutated: Play) -> Exposure:
+    """Cut the scenario after the first call that differs."""
+    pairs = list(zip(original.outcomes, mutated.outcomes, strict=False))
+    step = next(n for n, (one, other) in enumerate(pairs) if one != other)
+    calls = original.scenario.calls
+    if mutated.outcomes == (HUNG,):  # it is not known in which call
+        return Exposure(original.scenario, _clipped(original.outcomes[-1]), HUNG)
+    return Exposure(Scenario(calls[: step + 1]), *map(_clipped, pairs[step]))
+
+
+def _clipped(outcome: str) -> str:
+    return outcome if len(outcome) <= _LONGEST_OUTCOME else outcome[: _LONGEST_OUTCOME - 1] + "…"
+
+
+def _flat(lines: Lines) -> Iterable[Line]:
+    return ((path, line) for path, numbers in lines.items() for line in numbers)

@@ -1,0 +1,109 @@
+from decimal import Decimal
+
+import pytest
+
+from storyproof.domain.judgement import Strength, charge, failing, judge, names_value, outcome_of
+from storyproof.domain.story import Criterion
+from storyproof.domain.verdicts import Basis, CheckResult, Claim, MutantResult, MutantStatus, Outcome, Verdict
+
+CRITERION = Criterion("S-1/AC1", "orders of 50 or more ship free")
+STRONG = Strength(kills=1)
+SURVIVOR = MutantResult("shop.py", 3, MutantStatus.SURVIVED, "-a\n+b")
+
+
+def check(outcome, basis=Basis.PERSON, **more):
+    return CheckResult("test_shop.py::test_free", (CRITERION.id,), Outcome(outcome), basis, **more)
+
+
+def test_the_first_row_that_fits_wins():
+    rows = [
+        (Verdict.VIOLATED, check("failed", Basis.STORY)),
+        (Verdict.DISPUTED, check("failed", Basis.MODEL)),
+        (Verdict.FLAKY, check("flaky")),
+        (Verdict.BLOCKED, check("blocked")),
+        (Verdict.WEAK, check("skipped")),
+        (Verdict.PROVEN, check("passed")),
+    ]
+    for start, (verdict, _) in enumerate(rows):
+        tests = [test for _, test in reversed(rows[start:])]
+        assert judge(Claim(CRITERION), tests, STRONG).verdict is verdict
+        assert judge(Claim(CRITERION, stale=True), tests, STRONG).verdict is Verdict.STALE
+
+
+@pytest.mark.parametrize(
+    ("strength", "verdict", "reason"),
+    [
+        (Strength(checks_values=False, incomplete="mutation is off"), "weak", "check no value"),
+        (Strength(kills=0), "weak", "kill no mutant"),
+        (Strength(kills=9, survivors=(SURVIVOR,)), "weak", "shop.py:3"),
+        (Strength(kills=9, survivors=(SURVIVOR,), incomplete="out of time"), "weak", "shop.py:3"),
+        (Strength(kills=9, incomplete="out of time"), "passed", "out of time"),
+        (Strength(incomplete="mutation is off"), "passed", "mutation is off"),
+    ],
+)
+def test_passing_tests_are_judged_by_their_strength(strength, verdict, reason):
+    result = judge(Claim(CRITERION), [check("passed")], strength)
+    assert result.verdict == verdict
+    assert reason in result.reason
+
+
+@pytest.mark.parametrize("tests", [[], [check("skipped")]])
+def test_without_an_executed_test_it_is_untested(tests):
+    assert judge(Claim(CRITERION), tests, STRONG).verdict is Verdict.UNTESTED
+
+
+@pytest.mark.parametrize(("tests", "verdict"), [([], "untested"), ([check("passed")], "weak")])
+def test_a_gap_is_the_reason(tests, verdict):
+    result = judge(Claim(CRITERION, gaps=("rounding is unchecked",)), tests, STRONG)
+    assert (result.verdict, result.reason) == (verdict, "rounding is unchecked")
+
+
+def test_a_violation_quotes_the_test_that_is_not_the_models():
+    tests = [check("failed", Basis.MODEL, message="a guess"), check("failed", message="returned 499,\nexpected 0")]
+    assert judge(Claim(CRITERION), tests, STRONG).reason == "returned 499, expected 0"
+
+
+def test_differing_repeats_are_flaky():
+    assert outcome_of([Outcome.FAILED] * 3) is Outcome.FAILED
+    assert outcome_of([Outcome.FAILED, Outcome.PASSED, Outcome.FAILED]) is Outcome.FLAKY
+
+
+@pytest.mark.parametrize(
+    ("covering", "naming", "siblings", "charged"),
+    [("a", "b", "c", ("a",)), ("", "b", "c", ("b", "c")), ("", "", "c", ("c",)), ("", "", "", ("d", "e"))],
+)
+def test_a_survivor_is_charged_by_rules_then_by_affinity_then_by_reach(covering, naming, siblings, charged):
+    assert charge(covering=[*covering], naming=[*naming], killed_siblings=[*siblings], reaching=["e", "d"]) == charged
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "named"),
+    [
+        ("up to 15 minutes.", Decimal(15), True),
+        ("up to 150 minutes", Decimal(15), False),
+        ("tax is 7.5%", Decimal("0.075"), True),
+        ("10% off", Decimal("0.9"), True),
+        ("at most 1,800 cents", Decimal(1800), True),
+        ("at most $18", Decimal(1800), True),
+        ("after three tries", Decimal(3), True),
+        ("an Admin may", "admin", True),
+        ("an administrator may", "admin", False),
+    ],
+)
+def test_a_criterion_names_values_as_people_write_them(text, value, named):
+    assert names_value(Criterion("S-1/AC1", text), [value]) is named
+
+
+def test_a_dispute_fails_a_run_only_as_a_regression_unless_asked_for():
+    new, regressed, violated, weak = results = [
+        judge(Claim(CRITERION), [test], Strength())
+        for test in (
+            check("failed", Basis.MODEL),
+            check("failed", Basis.MODEL, regression=True),
+            check("failed"),
+            check("passed"),
+        )
+    ]
+    assert failing(results) == (regressed, violated)
+    assert failing(results, {Verdict.DISPUTED, Verdict.WEAK}) == (new, regressed, weak)
+    assert failing(results, ()) == ()

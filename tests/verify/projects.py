@@ -1,0 +1,37 @@
+"""Small projects on disk, and their verification."""
+
+import textwrap
+
+from storyproof.domain.story import Criterion
+from storyproof.domain.verdicts import Claim, Provenance
+from storyproof.settings.sandbox import SandboxSettings
+from storyproof.settings.verify import VerifySettings
+from storyproof.verify.engine import verify
+
+HEADER = 'import pytest\nac = lambda n: pytest.mark.criterion(f"S-1/AC{n}")\n'
+
+
+def verified(root, files, texts, *, code="app.py", sandbox=None, settings=None, **options):
+    """Write the files and verify criteria S-1/AC1, AC2... against `tests/`, where `@ac(n)` marks a test."""
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text((HEADER if name.startswith("tests/test_") else "") + textwrap.dedent(text))
+    return verify(
+        [Claim(Criterion(f"S-1/AC{number}", text)) for number, text in enumerate(texts, 1)],
+        code=root / code,
+        tests=root / "tests",
+        project_root=root,
+        sandbox=SandboxSettings(**sandbox or {}),
+        settings=VerifySettings(**{"repeats": 1} | (settings or {})),
+        **{"provenance": lambda _: Provenance()} | options,
+    )
+
+
+def verdicts(verification):
+    return [result.verdict.value for result in verification.criteria]
+
+
+def mutant(verification, line):
+    """The one mutant that turns a line into this."""
+    (found,) = [m for m in verification.mutants if m.diff.splitlines()[-1][1:].strip() == line]
+    return found
