@@ -1,0 +1,42 @@
+"""Shows what a pull or a push did."""
+
+from collections import Counter
+
+import click
+
+from storyproof.cli.output import Output
+from storyproof.trackers.report import Action, Change, Exchange
+
+_STYLES = {Action.CREATED: "green", Action.UPDATED: "cyan", Action.CONFLICT: "yellow", Action.FAILED: "red"}
+_PLANNED = {Action.CREATED: "to create", Action.UPDATED: "to update"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
+
+
+def present(out: Output, exchange: Exchange) -> int:
+    """Print a line for each item that has something to tell, then the totals. Return the exit status."""
+    for warning in exchange.warnings:
+        out.warn(warning)
+    out.document(exchange.document())
+    words = {action: action.value for action in Action} | (_PLANNED if exchange.dry_run else {})
+    several = len({change.source for change in exchange.items}) > 1
+    for change in (*exchange.items, *exchange.comments):
+        if change.action is not Action.UNCHANGED or change.detail:
+            _show(out, change, words[change.action], with_source=several, with_diff=exchange.dry_run)
+    for prefix, changes in (("", exchange.items), ("Comments: ", exchange.comments)):
+        counts = Counter(change.action for change in changes)
+        if changes:
+            out.line(prefix + ", ".join(f"{counts[a]} {words[a]}" for a in Action if counts[a]), style="bold")
+    if exchange.dry_run:
+        out.line("This was a dry run: nothing was changed.")
+    return exchange.exit_status
+
+
+def _show(out: Output, change: Change, word: str, *, with_source: bool, with_diff: bool) -> None:
+    name = f"{change.source}: {change.name}" if with_source and change.source else change.name
+    target, detail = change.target and f" -> {change.target}", change.detail and f"  ({change.detail})"
+    out.line((f"{word:<10}", _STYLES.get(change.action, "dim")), name, target, detail)
+    if with_diff or change.action is Action.CONFLICT:
+        for line in change.diff.splitlines():
+            out.line(f"    {line}", style=_DIFF_STYLES.get(line[:1], ""))

@@ -1,0 +1,132 @@
+"""The verdicts as one comment on each story, which is rewritten rather than repeated."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from storyproof.domain.verdicts import Verdict
+from storyproof.formats.reports.report import CriterionReport
+from storyproof.trackers.github import GitHub
+from storyproof.trackers.http import TrackerError, UncertainError, documented_shape
+from storyproof.trackers.jira import Jira
+from storyproof.trackers.report import Action, Change, difference
+from storyproof.trackers.richtext import Block, Grid, Heading, clipped, markdown_text, plain, to_markdown
+
+_TITLE = "storyproof verdicts"
+_FOOTER = "storyproof rewrites this comment on each push."
+_ROOM = 30_000  # Jira takes 32,767 characters, markup included
+_ROW_MARKUP = 450  # what ADF adds to a row
+
+
+@dataclass(frozen=True)
+class Comment:
+    """A comment's id, and its text in the form that `Thread.words` gives."""
+
+    id: str
+    words: str
+
+
+class Thread(Protocol):
+    """The comments on one story."""
+
+    url: str
+
+    def words(self, blocks: Sequence[Block]) -> str:
+        """How a comment with this content would read."""
+
+    def comments(self) -> Sequence[Comment]:
+        """Every comment, oldest first."""
+
+    def write(self, blocks: Sequence[Block], comment: Comment | None) -> None:
+        """Rewrite a comment, or add one."""
+
+
+def verdict_comment(run: str, criteria: Sequence[CriterionReport]) -> list[Block]:
+    """What the comment says. Where not all criteria fit, those with the worst verdicts are listed."""
+    counts = Counter(criterion.verdict for criterion in criteria)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    rows, room = {}, _ROOM
+    for criterion in sorted(criteria, key=lambda criterion: list(Verdict).index(criterion.verdict)):
+        name = criterion.id.rpartition("/")[2]
+        row = (name, clipped(criterion.text, 200), criterion.verdict.value, clipped(criterion.reason, 200))
+        if (room := room - len("".join(row)) - _ROW_MARKUP) < 0:
+            break
+        rows[criterion.id] = row
+    table = Grid((("Id", "Criterion", "Verdict", "Why"), *(rows[c.id] for c in criteria if c.id in rows)))
+    rest = f"{len(criteria) - len(rows)} more are not listed." if len(rows) < len(criteria) else ""
+    return [Heading(_TITLE), f"{tally}, in run {run}", table, rest, _FOOTER]
+
+
+def keep_comment(story: str, thread: Thread, blocks: Sequence[Block], *, dry_run: bool) -> Change:
+    """Make the story's one verdict comment say `blocks`."""
+    with documented_shape("the tracker"):
+        wanted, held = thread.words(blocks), _ours(thread)
+        if held and held.words.split() == wanted.split():
+            return Change(story, Action.UNCHANGED, target="comment", url=thread.url)
+        try:
+            if not dry_run:
+                thread.write(blocks, held)
+        except UncertainError as error:
+            if not _ours(thread):
+                raise TrackerError(error.code, f"{error}, and the comment has not appeared; push again") from error
+    action, before = (Action.UPDATED, held.words) if held else (Action.CREATED, "")
+    return Change(story, action, target="comment", url=thread.url, diff=difference("comment", before, wanted))
+
+
+def _ours(thread: Thread) -> Comment | None:
+    """A person who quotes the comment adds words before or after it, and so is left alone."""
+    for comment in thread.comments():
+        text = comment.words.removeprefix("### ").strip()
+        if text.startswith(_TITLE) and text.endswith(_FOOTER):
+            return comment
+    return None
+
+
+class JiraThread:
+    """The comments on a Jira issue."""
+
+    def __init__(self, jira: Jira, key: str) -> None:
+        self._jira = jira
+        self._key = key
+        self.url = jira.link(key)
+
+    def words(self, blocks: Sequence[Block]) -> str:
+        return plain(blocks)
+
+    def comments(self) -> Sequence[Comment]:
+        return [Comment(held["id"], self._jira.words(held.get("body"))) for held in self._jira.comments(self._key)]
+
+    def write(self, blocks: Sequence[Block], comment: Comment | None) -> None:
+        path, body = f"/issue/{self._key}/comment", {"body": self._jira.write(blocks)}
+        if comment:
+            self._jira.call("PUT", f"{path}/{comment.id}", body)
+        else:
+            self._jira.call("POST", path, body, repeatable=False)
+
+
+class GitHubThread:
+    """The comments on a GitHub issue."""
+
+    def __init__(self, github: GitHub, repository: str, number: str) -> None:
+        self._github = github
+        self._issues = f"/repos/{repository}/issues"
+        self._number = number
+        self.url = ""
+
+    def words(self, blocks: Sequence[Block]) -> str:
+        # A zero-width space keeps `@name` from notifying a person.
+        return to_markdown(blocks, lambda text: re.sub(r"(?<!\w)@(?=\w)", "@\u200b", markdown_text(text)))
+
+    def comments(self) -> Sequence[Comment]:
+        held = self._github.listing(f"{self._issues}/{self._number}/comments?per_page=100")
+        return [Comment(str(comment["id"]), comment.get("body") or "") for comment in held]
+
+    def write(self, blocks: Sequence[Block], comment: Comment | None) -> None:
+        send, body = self._github.connection.send, {"body": self.words(blocks)}
+        if comment:
+            reply = send("PATCH", f"{self._issues}/comments/{comment.id}", body)
+        else:
+            reply = send("POST", f"{self._issues}/{self._number}/comments", body, repeatable=False)
+        self.url = reply.json["html_url"]

@@ -1,0 +1,170 @@
+"""Issues as stories."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+from storyproof.domain.story import Story
+from storyproof.errors import InputError
+from storyproof.formats.stories import story_from_jira, story_from_markdown
+from storyproof.trackers.github import REPOSITORY, GitHub, checked_repository, story_key
+from storyproof.trackers.http import TrackerError, UnavailableError
+from storyproof.trackers.items import Marker
+from storyproof.trackers.jira import KEY, Issue, Jira
+from storyproof.trackers.report import Action, Change
+
+MAX_STORIES = 10_000
+_GITHUB_ISSUE = re.compile(rf"(?:({REPOSITORY.pattern})#|#?|https?://[^/]+/({REPOSITORY.pattern})/issues/)([0-9]+)")
+_JIRA_LINK = re.compile(rf"(?:/browse/|[?&]selectedIssue=)({KEY.pattern})")
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """A story, and where people see its issue."""
+
+    story: Story
+    url: str
+
+
+def github_issue(reference: str) -> tuple[str, str] | None:
+    """The repository, if any, and number in `12`, `#12`, `OWNER/NAME#12` or an issue's address."""
+    match = _GITHUB_ISSUE.fullmatch(re.sub(r"(?<=[0-9])/?(?:\?|#issue).*|/$", "", reference))
+    return (match[1] or match[2] or "", match[3]) if match else None
+
+
+def jira_key(reference: str, site: str) -> str:
+    """The key in `SHOP-12` or in the address of an issue on the site."""
+    if KEY.fullmatch(reference.upper()):
+        return reference.upper()
+    if not (link := _JIRA_LINK.search(reference)):
+        remedy = "name a Jira issue like SHOP-12, a GitHub issue like OWNER/NAME#12, or give a query with --jql"
+        raise InputError("bad_reference", f"{reference!r} is not an issue; {remedy}")
+    if site and not reference.startswith(f"{site}/"):
+        raise InputError("bad_reference", f"{reference} is not on {site}; set trackers.jira.url to its site")
+    return link[1]
+
+
+def attempt(name: str, fetch: Callable[[], Fetched]) -> Fetched | Change:
+    """A story, or why this one cannot be had. Only a fault that all would share is raised."""
+    try:
+        return fetch()
+    except UnavailableError:
+        raise
+    except (TrackerError, InputError) as error:
+        return Change(name, Action.FAILED, detail=error.message)
+
+
+def _limited(issues: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for count, issue in enumerate(issues):
+        if count >= MAX_STORIES:
+            raise InputError("too_large", f"more than {MAX_STORIES:,} issues match; narrow the query")
+        yield issue
+
+
+class JiraStories:
+    """The issues of a Jira site as stories."""
+
+    def __init__(self, jira: Jira) -> None:
+        self._jira = jira
+        self.warnings: list[str] = []
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        """The names of the custom fields that may hold criteria, by id. Ids vary by site, and names repeat."""
+        fields = self._jira.call("GET", "/field")
+        if wanted := self._jira.settings.criteria_field.casefold():
+            fields = [field for field in fields if wanted in (field["id"].casefold(), field["name"].casefold())]
+            if not fields:
+                remedy = "set trackers.jira.criteria_field to a field's name or id"
+                raise InputError("no_such_field", f"Jira has no field {self._jira.settings.criteria_field!r}; {remedy}")
+            return {field["id"]: field["name"] for field in fields}
+        textual = ("string", "any", "array", "doc")
+        return {f["id"]: f["name"] for f in fields if f.get("custom") and f.get("schema", {}).get("type") in textual}
+
+    @cached_property
+    def _fields(self) -> list[str]:
+        return ["summary", "description", "issuetype", "labels", *self._names]
+
+    def by_keys(self, keys: Sequence[str]) -> Iterator[Fetched | Change]:
+        """The named issues, whatever their type."""
+        fields = ["*all"] if len(self._fields) > 50 else self._fields  # a long list would not fit in an address
+        for key in keys:
+            yield attempt(key, partial(self._by_key, key, fields))
+
+    def _by_key(self, key: str, fields: Sequence[str]) -> Fetched:
+        if issue := self._jira.issue(key, fields):
+            return self._story(issue)
+        raise InputError("no_such_issue", "Jira shows no such issue; check the key, and that JIRA_API_TOKEN may see it")
+
+    def by_query(self, jql: str) -> Iterator[Fetched | Change]:
+        """The issues that a query finds, but for epics and the cases that a push made."""
+        skipped = []
+        try:
+            for issue in _limited(self._jira.search(jql, self._fields)):
+                kind = issue["fields"].get("issuetype") or {}
+                epic = kind.get("hierarchyLevel", 0) > 0 or kind.get("name", "").casefold() == "epic"
+                if epic or Marker.among(issue["fields"].get("labels") or ()):
+                    skipped.append(issue["key"])
+                else:
+                    yield attempt(issue["key"], partial(self._story, issue))
+        except TrackerError as error:
+            if error.status != 400:
+                raise
+            raise InputError("bad_jql", f"{error}; correct the query given with --jql") from error
+        if skipped:
+            self.warnings.append(f"skipped as epics or pushed cases: {', '.join(skipped)}; name a key to pull it")
+
+    def _story(self, issue: Issue) -> Fetched:
+        chosen = None
+        if self._jira.settings.criteria_field:
+            chosen = next((id_ for id_ in self._names if issue["fields"].get(id_)), None)
+        url = self._jira.link(issue["key"])
+        return Fetched(story_from_jira(issue, self._names, criteria_field=chosen, origin=url), url)
+
+
+class GitHubStories:
+    """The issues of a GitHub as stories."""
+
+    def __init__(self, github: GitHub) -> None:
+        self._github = github
+
+    def by_references(self, references: Sequence[str]) -> Iterator[Fetched | Change]:
+        """The named issues."""
+        for reference in references:
+            yield attempt(reference, partial(self._by_reference, reference))
+
+    def _by_reference(self, reference: str) -> Fetched:
+        named, number = github_issue(reference) or ("", "")
+        if "://" in reference and not self._github.shows(reference):
+            raise InputError("bad_reference", "it is on another GitHub; set trackers.github.url to that one's API")
+        repository = checked_repository(named or self._github.settings.repository)
+        with self._explaining_absence(f"{repository}#{number}"):
+            issue = self._github.issue(repository, number)
+        if "pull_request" in issue:
+            raise InputError("bad_reference", "it is a pull request; name an issue")
+        return self._story(repository, issue)
+
+    def by_filter(self, state: str, labels: Sequence[str]) -> Iterator[Fetched | Change]:
+        """The issues of the repository in the settings that have the state and all the labels."""
+        repository = checked_repository(self._github.settings.repository)
+        with self._explaining_absence(repository):
+            for issue in _limited(self._github.issues(repository, state, labels)):
+                yield attempt(f"#{issue['number']}", partial(self._story, repository, issue))
+
+    @contextlib.contextmanager
+    def _explaining_absence(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except TrackerError as error:
+            if error.status != 404:
+                raise
+            remedy = f"check the name, and that {self._github.token_variable} may see it if it is private"
+            raise InputError("no_such_issue", f"GitHub shows no {name}; {remedy}") from error
+
+    @staticmethod
+    def _story(repository: str, issue: dict[str, Any]) -> Fetched:
+        key, url = story_key(repository, int(issue["number"])), issue["html_url"]
+        return Fetched(story_from_markdown(key, issue["title"], issue.get("body") or "", origin=url), url)

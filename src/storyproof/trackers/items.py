@@ -1,0 +1,187 @@
+"""What is pushed, how it is recognised later, and the pure decision of what to do with it."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Self
+
+from storyproof.domain.case import Case
+from storyproof.trackers.report import Action
+from storyproof.trackers.richtext import Block, Grid, Heading, clipped, tidy
+
+_PART = 8
+
+
+def _digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:length]
+
+
+def _part_digest(text: str) -> str:
+    return _digest(" ".join(text.split()), _PART)  # trackers reflow white space
+
+
+@dataclass(frozen=True)
+class Marker:
+    """The label or reference that a pushed item carries.
+
+    `suite` and `alias` say which case it is. `digests` say what each of its parts held when last pushed, so that a
+    change in the file can be told from a person's edit without any local data.
+    """
+
+    suite: str
+    alias: str
+    digests: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"storyproof-{self.identity}-{''.join(self.digests)}"
+
+    @property
+    def identity(self) -> str:
+        """What stays the same from push to push."""
+        return f"{self.suite}-{self.alias}"
+
+    @classmethod
+    def among(cls, tags: Iterable[str]) -> Self | None:
+        """The first marker among an item's labels or references."""
+        for tag in tags:
+            if match := re.fullmatch(r"storyproof-([0-9a-f]{10})-([0-9a-f]{12})-([0-9a-f]+)", tag):
+                return cls(match[1], match[2], tuple(re.findall(f".{{{_PART}}}", match[3])))
+        return None
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A case as one tracker would hold it. `parts` are its separately updated fields, as plain text."""
+
+    suite: str
+    case: Case
+    parts: Mapping[str, str]
+    marker: Marker
+
+    @classmethod
+    def of(cls, tracker: str, suite: str, case: Case, parts: Mapping[str, str]) -> Self:
+        """Mark a case. The same alias in another suite, or pushed to another kind of tracker, is another item."""
+        digests = tuple(_part_digest(text) for text in parts.values())
+        return cls(suite, case, parts, Marker(_digest(f"{tracker}\0{suite}", 10), _digest(case.alias, 12), digests))
+
+
+@dataclass(frozen=True)
+class Item:
+    """A pushed case as the tracker holds it now. A listing may leave out `parts` that are costly to read.
+
+    `tags` are its labels or references, and `stories` the stories that it is linked to.
+    """
+
+    id: str
+    key: str
+    url: str
+    marker: Marker
+    parts: Mapping[str, str]
+    tags: tuple[str, ...] = ()
+    stories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What to do with one item: the parts to write, and the parts in which a person's edit stays."""
+
+    action: Action
+    write: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    reason: str = ""
+
+
+def decide(draft: Draft, item: Item, *, force: bool = False) -> Decision:
+    """Merge three ways, part by part: the file, the tracker, and what was last pushed."""
+    pushed = dict(zip(draft.parts, item.marker.digests, strict=False))
+    write, edited, clashing = [], [], []
+    for name, wanted in zip(draft.parts, draft.marker.digests, strict=True):
+        held = _part_digest(item.parts[name]) if name in item.parts else pushed.get(name)
+        if held == wanted:
+            continue
+        if wanted == pushed.get(name):
+            edited.append(name)
+            continue
+        write.append(name)
+        if held != pushed.get(name):
+            clashing.append(name)
+    if clashing and not force:
+        reason = f"{' and '.join(clashing)} changed both in the file and in the tracker; --force takes the file's"
+        return Decision(Action.CONFLICT, tuple(write), reason=reason)
+    if "title" in write and _is_another_case(draft, item) and not force:
+        reason = "this id was pushed for another title and story; choose a --suite name, or --force to replace it"
+        return Decision(Action.CONFLICT, tuple(write), reason=reason)
+    stale = bool(write) or item.marker != draft.marker
+    return Decision(Action.UPDATED if stale else Action.UNCHANGED, tuple(write), tuple(edited))
+
+
+def _is_another_case(draft: Draft, item: Item) -> bool:
+    """Two projects may each have a TC-1 in a cases.csv, and one must not replace the other's."""
+    ours = stories_of(draft.case)
+    if not ours or not item.stories or set(ours) & set(item.stories):
+        return False
+    return SequenceMatcher(None, draft.parts["title"], item.parts["title"]).ratio() < 0.6
+
+
+def moved_from(drafts: Sequence[Draft], items: Collection[Item]) -> dict[str, Item | None]:
+    """The drafts of suites that seem to be moved files, by identity, each with its twin if it has one.
+
+    A moved file looks like a new suite, and pushing it would make copies that no push can remove. It gives itself
+    away when most of its cases are there word for word, under a suite that is not being pushed.
+    """
+    sizes = Counter(draft.marker.suite for draft in drafts)
+    known = {item.marker.suite for item in items}
+    others = {(item.marker.alias, item.marker.digests): item for item in items if item.marker.suite not in sizes}
+    twins = {d.marker: others.get((d.marker.alias, d.marker.digests)) for d in drafts if d.marker.suite not in known}
+    found = Counter(marker.suite for marker, twin in twins.items() if twin)
+    return {marker.identity: twin for marker, twin in twins.items() if 2 * found[marker.suite] > sizes[marker.suite]}
+
+
+def stories_of(case: Case) -> tuple[str, ...]:
+    """The stories that a case names, itself or through its criteria."""
+    through_criteria = (criterion.rpartition("/")[0] for criterion in case.criteria)
+    return tuple(dict.fromkeys(filter(None, (*case.stories, *through_criteria))))
+
+
+def title_of(case: Case, limit: int) -> str:
+    """A case's title as one line. `introduction` keeps the whole of one that is cut."""
+    return clipped(case.title, limit) or clipped(case.alias, limit)
+
+
+def introduction(case: Case, title_limit: int) -> list[Block]:
+    """All that a case says before its steps."""
+    facts = {
+        "Case": case.alias,
+        "Title": case.title if title_of(case, title_limit) != " ".join(tidy(case.title).split()) else "",
+        "Section": " > ".join(case.section),
+        "Type": case.type,
+        "Priority": case.priority,
+        "Labels": ", ".join(case.labels),
+        "Stories": ", ".join(stories_of(case)),
+        "Criteria": ", ".join(case.criteria),
+    }
+    summary = "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
+    return [case.description, summary, *titled("Preconditions", case.preconditions)]
+
+
+def step_table(case: Case) -> list[Block]:
+    """A case's steps, for a tracker that has no field for them."""
+    if not case.steps:
+        return []
+    rows = [("No.", "Action", "Data", "Expected result")]
+    rows += [(str(number), step.action, step.data, step.expected) for number, step in enumerate(case.steps, 1)]
+    filled = [column for column in range(4) if any(row[column] for row in rows[1:])]
+    return [Heading("Steps"), Grid(tuple(tuple(row[column] for column in filled) for row in rows))]
+
+
+def titled(heading: str, text: str) -> list[Block]:
+    """A section, or nothing where it would be empty."""
+    return [Heading(heading), text] if text.strip() else []
+
+
+def steps_text(steps: Iterable[Iterable[str]]) -> str:
+    """Steps as one part to compare and to show: a line for each, with its fields in order."""
+    return "\n".join(f"{number}. {' | '.join(fields)}" for number, fields in enumerate(steps, 1))

@@ -1,0 +1,141 @@
+"""Cases as Jira issues."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from storyproof.domain.case import Case
+from storyproof.errors import InputError
+from storyproof.trackers.http import TrackerError
+from storyproof.trackers.items import Draft, Item, Marker, introduction, step_table, stories_of, title_of, titled
+from storyproof.trackers.jira import KEY, Issue, Jira, jql_text
+from storyproof.trackers.richtext import Block, clipped, plain
+
+TITLE_LIMIT = 255
+_LABEL = "storyproof"  # JQL cannot match the start of a label, so this one is what a search finds
+_FIELDS = ("summary", "description", "labels", "issuelinks")
+
+
+class JiraCases:
+    """The issues of one project that were pushed as cases."""
+
+    name = "Jira"
+    batch_size = 1
+
+    def __init__(self, jira: Jira, link_type: str, usual_link_types: Sequence[str] = ("Relates", "Related")) -> None:
+        self._jira = jira
+        self._project = self._find_project(jira.settings.project.strip().upper())
+        self._link_names = [link_type] if link_type else usual_link_types
+        self._link_type = ""
+        self._stories: dict[str, str | None] = {}
+        self.place = f"{self.name} {jira.settings.url} {self._project}"
+        self.warnings: list[str] = []
+
+    def _find_project(self, key: str) -> str:
+        remedy = "give its key with --project, or as project under [trackers.jira]"
+        if not KEY.fullmatch(f"{key}-1"):
+            problem = f"{key!r} is not the key of a Jira project" if key else "no Jira project is named"
+            raise InputError("no_tracker_project", f"{problem}; {remedy}")
+        try:
+            return str(self._jira.call("GET", f"/project/{key}")["key"])
+        except TrackerError as error:
+            if error.status != 404:
+                raise
+            raise InputError("no_tracker_project", f"Jira shows you no project {key}; {remedy}") from error
+
+    def description(self, case: Case) -> list[Block]:
+        """What the issue's description says."""
+        return [*introduction(case, TITLE_LIMIT), *step_table(case), *titled("Expected result", case.expected)]
+
+    def parts(self, case: Case) -> Mapping[str, str]:
+        return {"title": title_of(case, TITLE_LIMIT), "description": plain(self.description(case))}
+
+    def listing(self) -> Iterator[Item]:
+        # Read before the search, so that an issue which the index takes in meanwhile is in one of the two.
+        newest = [i for i in self._jira.newest(self._project, _FIELDS) if i["key"].startswith(f"{self._project}-")]
+        jql = f"project = {jql_text(self._project)} AND labels = {jql_text(_LABEL)} ORDER BY key ASC"
+        return filter(None, map(self._item, (*self._jira.search(jql, _FIELDS), *newest)))
+
+    def read(self, id_: str) -> Item | None:
+        issue = self._jira.issue(id_, _FIELDS)
+        return self._item(issue) if issue else None
+
+    def _item(self, issue: Issue) -> Item | None:
+        fields = issue["fields"]
+        labels = tuple(fields.get("labels") or ())
+        if not (marker := Marker.among(labels)):
+            return None
+        parts = {"title": fields["summary"], "description": self._jira.words(fields.get("description"))}
+        links = [link.get("outwardIssue") or link["inwardIssue"] for link in fields.get("issuelinks") or ()]
+        key = issue["key"]
+        return Item(issue["id"], key, self._jira.link(key), marker, parts, labels, tuple(i["key"] for i in links))
+
+    def create(self, drafts: Sequence[Draft]) -> Sequence[Item | TrackerError]:
+        [draft] = drafts
+        fields = {
+            "issuetype": {"name": self._jira.settings.issue_type},
+            **self.new_fields(draft),
+            "description": self._jira.write(self.description(draft.case)),
+        }
+        return [self.created(draft, self._jira.call("POST", "/issue", {"fields": fields}, repeatable=False))]
+
+    def new_fields(self, draft: Draft) -> dict[str, Any]:
+        """The fields of a new issue, but for its type and description. It is marked from its first moment."""
+        ours = {"project": {"key": self._project}, "summary": draft.parts["title"]}
+        return {**self._jira.settings.fields, **ours, "labels": [*self._labels(draft), str(draft.marker)]}
+
+    def created(self, draft: Draft, issue: Issue) -> Item:
+        """The item that a creation made."""
+        key, labels = issue["key"], (*self._labels(draft), str(draft.marker))
+        return Item(str(issue["id"]), key, self._jira.link(key), draft.marker, draft.parts, labels)
+
+    def update(self, draft: Draft, item: Item, parts: Sequence[str]) -> None:
+        fields: dict[str, object] = {}
+        if "title" in parts:
+            fields["summary"] = draft.parts["title"]
+        if "description" in parts:
+            fields["description"] = self._jira.write(self.description(draft.case))
+        labels = [{"remove": str(item.marker)}, {"add": str(draft.marker)}]
+        self._jira.call("PUT", f"/issue/{item.id}", {"fields": fields, "update": {"labels": labels}})
+
+    def missing(self, draft: Draft, item: Item | None) -> Sequence[str]:
+        labels = [f"label {label}" for label in self._labels(draft) if item and label not in item.tags]
+        return [*labels, *(f"link to {key}" for key in self._unlinked(draft, item))]
+
+    def complete(self, draft: Draft, item: Item) -> None:
+        if labels := [{"add": label} for label in self._labels(draft) if label not in item.tags]:
+            self._jira.call("PUT", f"/issue/{item.id}", {"update": {"labels": labels}})
+        for story in self._unlinked(draft, item):
+            # Jira reads this as "inwardIssue tests outwardIssue", and takes a repeated link for the first.
+            ends = {"inwardIssue": {"key": item.key}, "outwardIssue": {"key": story}}
+            self._jira.call("POST", "/issueLink", {"type": {"name": self._find_link_type()}, **ends})
+
+    def _labels(self, draft: Draft) -> list[str]:
+        extra = self._jira.settings.fields.get("labels")
+        wanted = [_LABEL, *draft.case.labels, *map(str, extra if isinstance(extra, list) else ())]
+        labels = (clipped(label, 255).replace(" ", "-") for label in wanted)
+        # A suite exported from Jira has the old markers among its labels.
+        return list(dict.fromkeys(label for label in labels if label and not Marker.among([label])))
+
+    def _unlinked(self, draft: Draft, item: Item | None) -> list[str]:
+        linked = (*item.stories, item.key) if item else ()
+        keys = (self._find_story(story) for story in stories_of(draft.case) if story not in linked)
+        return [key for key in keys if key and key not in linked]
+
+    def _find_story(self, story: str) -> str | None:
+        """A story's present key, which changes when it moves to another project."""
+        if story not in self._stories:
+            issue = self._jira.issue(story, ["summary"]) if KEY.fullmatch(story) else None
+            self._stories[story] = issue["key"] if issue else None
+            if not issue:
+                self.warnings.append(f"Jira shows no issue {story}, so its cases name it but are not linked to it")
+        return self._stories[story]
+
+    def _find_link_type(self) -> str:
+        if not self._link_type:
+            types = self._jira.call("GET", "/issueLinkType")["issueLinkTypes"]
+            known = {kind[word].casefold(): kind["name"] for word in ("outward", "name") for kind in types}
+            self._link_type = next((known[n.casefold()] for n in self._link_names if n.casefold() in known), "")
+            if not self._link_type:
+                remedy = f"set trackers.{self.name.lower()}.link_type to one of {', '.join(k['name'] for k in types)}"
+                raise TrackerError("no_link_type", f"Jira has no link type {self._link_names[0]}; {remedy}")
+        return self._link_type

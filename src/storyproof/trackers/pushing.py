@@ -1,0 +1,211 @@
+"""The push that all trackers share: find what is there, decide, write, and account for every case."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from storyproof.domain.case import Case
+from storyproof.domain.progress import OnProgress, Progress, silent
+from storyproof.trackers import http
+from storyproof.trackers.http import TrackerError, UnavailableError, UncertainError, documented_shape
+from storyproof.trackers.items import Draft, Item, decide, moved_from
+from storyproof.trackers.ledger import Ledger
+from storyproof.trackers.report import Action, Change, Exchange, difference
+
+_MAX_UNCERTAIN = 3
+
+
+class Destination(Protocol):
+    """A place in a tracker that holds cases."""
+
+    name: str
+    place: str
+    batch_size: int
+    warnings: list[str]
+
+    def parts(self, case: Case) -> Mapping[str, str]:
+        """The plain text of each field that would hold the case, `title` among them."""
+
+    def listing(self) -> Iterable[Item]:
+        """Every marked item, even one that was made a moment ago. An item may come twice."""
+
+    def read(self, id_: str) -> Item | None:
+        """An item as it is now, with all its parts, unless it is gone or has lost its marker."""
+
+    def create(self, drafts: Sequence[Draft]) -> Sequence[Item | TrackerError]:
+        """Make up to `batch_size` items, and give the outcome of each."""
+
+    def update(self, draft: Draft, item: Item, parts: Sequence[str]) -> None:
+        """Write the named parts, then the marker."""
+
+    def missing(self, draft: Draft, item: Item | None) -> Sequence[str]:
+        """The labels and links that an item lacks, in words."""
+
+    def complete(self, draft: Draft, item: Item) -> None:
+        """Add what is `missing`, and take nothing away."""
+
+
+def push(
+    destination: Destination,
+    suites: Mapping[str, Sequence[Case]],
+    ledger: Ledger,
+    *,
+    dry_run: bool = False,
+    force: bool = False,
+    on_progress: OnProgress = silent,
+) -> Exchange:
+    """Make the destination hold the cases of each named suite."""
+    drafts = [
+        Draft.of(destination.name, suite, case, destination.parts(case))
+        for suite, cases in suites.items()
+        for case in cases
+    ]
+    with ledger.held(writing=not dry_run):
+        on_progress(Progress(f"Reading {destination.name}"))
+        work = _Push(destination, drafts, ledger, dry_run, force, on_progress)
+        changes = work.run()
+    return Exchange(changes, warnings=tuple(dict.fromkeys(work.warnings + destination.warnings)), dry_run=dry_run)
+
+
+@dataclass
+class _Push:
+    destination: Destination
+    drafts: Sequence[Draft]
+    ledger: Ledger
+    dry_run: bool
+    force: bool
+    on_progress: OnProgress
+    warnings: list[str] = field(default_factory=list)
+    done: dict[str, Change] = field(default_factory=dict)
+    uncertain: int = 0
+
+    def run(self) -> tuple[Change, ...]:
+        listed = self._listing()
+        try:
+            new = self._hold_moved([draft for draft in self.drafts if not self._sync(draft, listed)], listed)
+            for start in range(0, len(new), self.destination.batch_size):
+                self._create(new[start : start + self.destination.batch_size])
+        except UnavailableError as error:
+            self.warnings.append(f"the push stopped early, and the next one will finish it: {error}")
+            for draft in self.drafts:
+                if draft.marker.identity not in self.done:
+                    self._record(draft, Action.FAILED, detail="not pushed: the push stopped early")
+        return (*(self.done[draft.marker.identity] for draft in self.drafts), *self._left(listed))
+
+    def _listing(self) -> dict[str, Item]:
+        with documented_shape(self.destination.name):
+            items = sorted({item.id: item for item in self.destination.listing()}.values(), key=lambda i: int(i.id))
+        ours, listed = {draft.marker.identity for draft in self.drafts}, dict[str, Item]()
+        for item in items:
+            oldest = listed.setdefault(item.marker.identity, item)
+            if oldest is not item and item.marker.identity in ours:
+                self.warnings.append(f"{item.key} is a copy of {oldest.key}; only {oldest.key} is kept up to date")
+        return listed
+
+    def _sync(self, draft: Draft, listed: Mapping[str, Item]) -> bool:
+        """Deal with a case that was pushed before. False if it never was."""
+        item = listed.get(draft.marker.identity)
+        try:
+            with documented_shape(self.destination.name):
+                # A listing can be out of date, so nothing is written on its word alone.
+                doubtful = self.ledger.overlooked(draft.marker, item)
+                if item and decide(draft, item).action is not Action.UNCHANGED:
+                    doubtful = item.id
+                if doubtful:
+                    item = self.destination.read(doubtful)
+                if item is None or item.marker.identity != draft.marker.identity:
+                    return False
+                self._update(draft, item)
+        except TrackerError as error:
+            self._fail(draft, item, error)
+        return True
+
+    def _update(self, draft: Draft, item: Item) -> None:
+        decision = decide(draft, item, force=self.force)
+        diff = "\n".join(difference(name, item.parts.get(name, ""), draft.parts[name]) for name in decision.write)
+        self.ledger.note(item, item.marker)
+        if decision.action is Action.CONFLICT:
+            self._record(draft, Action.CONFLICT, item, decision.reason, diff)
+            return
+        missing = self.destination.missing(draft, item)
+        if not self.dry_run and decision.action is Action.UPDATED:
+            self.destination.update(draft, item, decision.write)
+            self.ledger.note(item, draft.marker)
+        if not self.dry_run and missing:
+            self.destination.complete(draft, item)
+        notes = [*decision.write, *missing, *(f"keeps the tracker's edit of the {name}" for name in decision.edited)]
+        self._record(draft, Action.UPDATED if missing else decision.action, item, ", ".join(notes), diff)
+
+    def _hold_moved(self, new: list[Draft], listed: Mapping[str, Item]) -> list[Draft]:
+        twins = {} if self.force else moved_from(self.drafts, listed.values())
+        reason = "this suite was pushed under another name; give that as --suite, or --force to push a copy"
+        for draft in new:
+            if draft.marker.identity in twins:
+                self._record(draft, Action.CONFLICT, twins[draft.marker.identity], reason)
+        return [draft for draft in new if draft.marker.identity not in twins]
+
+    def _create(self, drafts: Sequence[Draft]) -> None:
+        if self.dry_run:
+            for draft in drafts:
+                self._finish(draft, None)
+            return
+        outcomes: Sequence[Item | TrackerError]
+        try:
+            with documented_shape(self.destination.name):
+                outcomes = self.destination.create(drafts)
+            self.uncertain = 0
+        except UncertainError as error:
+            outcomes = self._look_for(drafts, error)
+        except TrackerError as error:
+            outcomes = [error] * len(drafts)
+        for draft, outcome in zip(drafts, outcomes, strict=True):
+            if isinstance(outcome, Item):
+                self.ledger.note(outcome, draft.marker)
+                self._record(draft, Action.FAILED, outcome, "created, but the push stopped before linking it")
+        for draft, outcome in zip(drafts, outcomes, strict=True):
+            if isinstance(outcome, Item):
+                self._finish(draft, outcome)
+            else:
+                self._fail(draft, None, outcome)
+        if self.uncertain >= _MAX_UNCERTAIN:
+            raise UnavailableError("tracker_unreachable", f"{self.destination.name} keeps failing to create items")
+
+    def _look_for(self, drafts: Sequence[Draft], error: UncertainError) -> list[Item | TrackerError]:
+        """Learn whether an unanswered create happened. It is never repeated, since it may still be under way."""
+        unknown = f"{error}, and the case has not appeared; push again, which finds it or creates it"
+        http.pause(http.backoff(1))
+        try:
+            listed = self._listing()
+        except TrackerError:
+            listed = {}
+        if not all(draft.marker.identity in listed for draft in drafts):
+            self.uncertain += 1
+        return [listed.get(draft.marker.identity) or TrackerError(error.code, unknown) for draft in drafts]
+
+    def _finish(self, draft: Draft, item: Item | None) -> None:
+        try:
+            with documented_shape(self.destination.name):
+                wanted = self.destination.missing(draft, None)
+                if item and self.destination.missing(draft, item):
+                    self.destination.complete(draft, item)
+        except TrackerError as error:
+            self._fail(draft, item, error, "created, but not linked: " if item else "")
+            return
+        diff = "" if item else "\n".join(difference(name, "", text) for name, text in draft.parts.items() if text)
+        self._record(draft, Action.CREATED, item, ", ".join(wanted), diff)
+
+    def _left(self, listed: Mapping[str, Item]) -> Iterator[Change]:
+        suites = {draft.marker.suite: draft.suite for draft in self.drafts}
+        for identity, item in listed.items():
+            if identity not in self.done and (suite := suites.get(item.marker.suite)):
+                yield Change(item.parts["title"], Action.LEFT, suite, item.key, item.url, "no longer in the suite")
+
+    def _fail(self, draft: Draft, item: Item | None, error: TrackerError, context: str = "") -> None:
+        self._record(draft, Action.FAILED, item, f"{context}{error}")
+        if isinstance(error, UnavailableError):
+            raise error
+
+    def _record(self, draft: Draft, action: Action, item: Item | None = None, detail: str = "", diff: str = "") -> None:
+        change = Change(draft.case.alias, action, draft.suite, detail=detail, diff=diff)
+        self.done[draft.marker.identity] = replace(change, target=item.key, url=item.url) if item else change
+        self.on_progress(Progress(f"Pushing to {self.destination.name}", len(self.done), len(self.drafts), "cases"))

@@ -1,0 +1,153 @@
+"""Cases as Xray Cloud tests: Jira issues whose steps Xray keeps behind an API and credentials of its own."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from storyproof.domain.case import Case
+from storyproof.errors import InputError
+from storyproof.settings.trackers import TrackerSettings
+from storyproof.trackers import credentials, http
+from storyproof.trackers.credentials import Credential
+from storyproof.trackers.http import Connection, TrackerError, UnavailableError, UncertainError, complaints
+from storyproof.trackers.items import Draft, Item, introduction, steps_text, titled
+from storyproof.trackers.jira import Jira
+from storyproof.trackers.jira_cases import TITLE_LIMIT, JiraCases
+from storyproof.trackers.richtext import Block, from_wiki, to_wiki, wiki_text
+
+_VARIABLES = "XRAY_CLIENT_ID and XRAY_CLIENT_SECRET"
+_IMPORT = "/api/v2/import/test/bulk"
+_STEP_FIELDS = ("action", "data", "result")
+_READ_STEPS = "query($id: String) { getTest(issueId: $id) { steps { id action data result } } }"
+_ADD_STEP = "mutation($id: String!, $step: CreateStepInput!) { addTestStep(issueId: $id, step: $step) { id } }"
+_EDIT_STEP = "mutation($id: String!, $step: UpdateStepInput!) { updateTestStep(stepId: $id, step: $step) { warnings } }"
+_DROP_STEP = "mutation($id: String!) { removeTestStep(stepId: $id) }"
+
+
+def connect(settings: TrackerSettings) -> Connection:
+    """A connection that signs in when first used, and again when its token has expired."""
+    client = credentials.required("XRAY_CLIENT_ID", "the client id of an Xray API key")
+    secret = credentials.required("XRAY_CLIENT_SECRET", "the client secret of an Xray API key")
+    signed_out = Credential(_VARIABLES, secrets=(client, secret))
+
+    def sign_in() -> Credential:
+        with contextlib.closing(Connection("Xray", settings.xray.url, signed_out, settings)) as connection:
+            try:
+                reply = connection.send("POST", "/api/v2/authenticate", {"client_id": client, "client_secret": secret})
+            except UnavailableError:
+                raise
+            except TrackerError as error:
+                raise UnavailableError(error.code, f"{error}; check trackers.xray.url, {_VARIABLES}") from error
+        token = reply.json
+        if not (isinstance(token, str) and token.isascii() and token.isprintable()):
+            raise UnavailableError("tracker_bad_reply", "Xray sent no token; check trackers.xray.url")
+        return credentials.bearer(_VARIABLES, token)
+
+    return Connection("Xray", settings.xray.url, signed_out, settings, renew=sign_in)
+
+
+class XrayTests(JiraCases):
+    """The Xray tests of one project that were pushed as cases."""
+
+    name = "Xray"
+    batch_size = 100  # far below Xray's 1,000, so that progress shows and one failed job costs little
+
+    def __init__(self, jira: Jira, xray: Connection) -> None:
+        if not jira.cloud:
+            raise InputError("xray_needs_cloud", "only Xray Cloud is supported; export CSV for Xray Data Center")
+        self._xray = xray
+        self._settings = xray.policy.xray
+        super().__init__(jira, self._settings.link_type, ("Test", "Tests"))
+
+    def description(self, case: Case) -> list[Block]:
+        return [*introduction(case, TITLE_LIMIT), *titled("Expected result", case.expected)]
+
+    def parts(self, case: Case) -> Mapping[str, str]:
+        return {**super().parts(case), "steps": _words(_steps(case))}
+
+    def read(self, id_: str) -> Item | None:
+        item = super().read(id_)
+        return replace(item, parts={**item.parts, "steps": _words(self._held_steps(item))}) if item else None
+
+    def create(self, drafts: Sequence[Draft]) -> Sequence[Item | TrackerError]:
+        status = self._outcome(self._queue([self._test(draft) for draft in drafts]))
+        result = status["result"] if isinstance(status.get("result"), dict) else {}
+        outcomes: dict[int, Item | TrackerError] = {}
+        for entry in result.get("errors") or ():
+            reason = self._xray.redacted("; ".join(complaints(entry)))
+            outcomes[entry["elementNumber"]] = TrackerError("tracker_refused", f"Xray refused it ({reason})")
+        for entry in result.get("issues") or ():
+            outcomes[entry["elementNumber"]] = self.created(drafts[entry["elementNumber"]], entry)
+        unexplained = TrackerError("tracker_refused", f"Xray's import ended as {status['status']}; push again")
+        return [outcomes.get(number, unexplained) for number in range(len(drafts))]
+
+    def _test(self, draft: Draft) -> dict[str, Any]:
+        fields = {**self.new_fields(draft), "description": to_wiki(self.description(draft.case))}
+        test = {"testtype": self._settings.test_type, "fields": fields, "steps": _steps(draft.case)}
+        folders = [" ".join(name.replace("/", "-").split()) for name in draft.case.section]
+        return test | ({"xray_test_repository_folder": "/".join(folders)} if folders else {})
+
+    def _queue(self, tests: list[dict[str, Any]]) -> str:
+        for _ in self._turns():
+            try:
+                return str(self._xray.send("POST", _IMPORT, tests, repeatable=False).json["jobId"])
+            except TrackerError as error:
+                if error.status != 400 or "in progress" not in error.message:  # a user may run one job at a time
+                    raise
+        raise UnavailableError("tracker_busy", "Xray is still busy with another import of yours; push again later")
+
+    def _outcome(self, job: str) -> dict[str, Any]:
+        for _ in self._turns():
+            try:
+                status: dict[str, Any] = self._xray.get(f"{_IMPORT}/{quote(job, safe='')}/status")
+            except TrackerError as error:
+                raise UncertainError(error.code, f"the end of Xray's import is unknown: {error}") from error
+            if status["status"] not in ("pending", "working"):
+                return status
+        raise UncertainError("tracker_uncertain", "Xray's import outlasted trackers.xray.job_timeout")
+
+    def _turns(self) -> Iterator[None]:
+        """Turns to ask in, with growing pauses between them, until the job's time is up."""
+        waited, wait = 0.0, 0.5
+        yield
+        while waited < self._settings.job_timeout:
+            http.pause(wait)
+            waited, wait = waited + wait, min(2 * wait, 5)
+            yield
+
+    def update(self, draft: Draft, item: Item, parts: Sequence[str]) -> None:
+        if "steps" in parts:
+            # Edited in place, so that a step keeps its attachments and a failure midway leaves no empty test.
+            for wanted, held in itertools.zip_longest(_steps(draft.case), self._held_steps(item)):
+                if held is None:
+                    self._graphql(_ADD_STEP, {"id": item.id, "step": wanted}, repeatable=False)
+                elif wanted is None:
+                    self._graphql(_DROP_STEP, {"id": held["id"]})
+                elif _words([wanted]) != _words([held]):
+                    self._graphql(_EDIT_STEP, {"id": held["id"], "step": wanted})
+        super().update(draft, item, parts)
+
+    def _held_steps(self, item: Item) -> list[dict[str, str]]:
+        test = self._graphql(_READ_STEPS, {"id": item.id})["getTest"]
+        if test is None:
+            raise TrackerError("tracker_refused", f"Xray does not know {item.key} as a test; check its issue type")
+        return list(test["steps"] or ())
+
+    def _graphql(self, query: str, variables: dict[str, object], *, repeatable: bool = True) -> Any:
+        body = {"query": query, "variables": variables}
+        reply = self._xray.send("POST", "/api/v2/graphql", body, repeatable=repeatable).json
+        if reply.get("errors"):  # these come with status 200
+            raise TrackerError("tracker_refused", f"Xray refused ({self._xray.redacted('; '.join(complaints(reply)))})")
+        return reply["data"]
+
+
+def _steps(case: Case) -> list[dict[str, str]]:
+    rows = [(step.action or "Check the result", step.data, step.expected) for step in case.steps]  # an action is a must
+    return [dict(zip(_STEP_FIELDS, map(wiki_text, row), strict=True)) for row in rows]
+
+
+def _words(steps: Sequence[Mapping[str, str]]) -> str:
+    return steps_text([from_wiki(step.get(name) or "") for name in _STEP_FIELDS] for step in steps)
