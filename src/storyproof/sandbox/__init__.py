@@ -1,1 +1,41 @@
-"""Isolated execution of users' and models' code."""
+"""Isolated execution of tests, mutants and scripts, under the project's own interpreter."""
+
+from storyproof.sandbox.checks import Check, check_python, check_sandbox
+from storyproof.sandbox.interpreters import find_python
+from storyproof.sandbox.policy import isolation
+from storyproof.sandbox.results import (
+    Batch,
+    CollectedTest,
+    Collection,
+    CollectionError,
+    Ending,
+    Isolation,
+    Layout,
+    Lines,
+    Problem,
+    Replacement,
+    Result,
+    ScriptResult,
+)
+from storyproof.sandbox.session import Session
+
+__all__ = [
+    "Batch",
+    "Check",
+    "CollectedTest",
+    "Collection",
+    "CollectionError",
+    "Ending",
+    "Isolation",
+    "Layout",
+    "Lines",
+    "Problem",
+    "Replacement",
+    "Result",
+    "ScriptResult",
+    "Session",
+    "check_python",
+    "check_sandbox",
+    "find_python",
+    "isolation",
+]

@@ -1,0 +1,250 @@
+"""The two ways to start a child: as a fork of a warm server, or as a fresh interpreter."""
+
+import contextlib
+import json
+import os
+import queue
+import select
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from storyproof.errors import MachineError
+from storyproof.sandbox.worker import wire
+from storyproof.sandbox.worker.wire import Message
+
+_READ_SIZE = 65_536
+_PATIENCE = 60.0  # seconds for our own processes to answer
+_BOOT = """
+import sys
+sys.path[:] = filter(None, sys.path)
+from importlib import import_module, util
+spec = util.spec_from_file_location("_storyproof_worker", sys.argv[1])
+sys.modules[spec.name] = util.module_from_spec(spec)
+sys.dont_write_bytecode = False
+main = import_module("_storyproof_worker.main").main
+sys.dont_write_bytecode = True
+main(sys.argv[2])
+"""
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How a child ended. `status` is negative for a signal; `exceeded` names the limit for which it was killed."""
+
+    status: int
+    exceeded: str = ""
+    leftovers: int = 0
+
+
+class Child(Protocol):
+    """A running job."""
+
+    def read(self, timeout: float) -> bytes | None:
+        """Some of its output: empty at the end, and None if there was none in time."""
+
+    def end(self) -> Exit:
+        """Kill whatever is left of it and its descendants."""
+
+
+class Launcher(Protocol):
+    """A place from which jobs start, one at a time."""
+
+    def launch(self, request: Message) -> Child:
+        """Start a job."""
+
+    def close(self) -> None:
+        """Start no more jobs."""
+
+
+def _command(python: Path, role: str) -> list[str]:
+    return [str(python), "-B", "-c", _BOOT, str(Path(wire.__file__).with_name("__init__.py")), role]
+
+
+def _lost(detail: str = "") -> MachineError:
+    return MachineError(
+        "sandbox_failed", f"the sandbox stopped working{detail and f' ({detail})'}; run `storyproof doctor`"
+    )
+
+
+class Station:
+    """Our end of a process that forks jobs."""
+
+    def __init__(self, link: socket.socket) -> None:
+        self.link = link
+        link.settimeout(_PATIENCE)
+
+    def launch(self, request: Message, link: socket.socket | None = None) -> "Fork":
+        """Fork a job. One that is given a `link` may become a station on it."""
+        ours, theirs = os.pipe()
+        try:
+            wire.send(self.link, request, [theirs, *([link.fileno()] if link else [])])
+        except OSError as error:
+            os.close(ours)
+            raise _lost() from error
+        finally:
+            os.close(theirs)
+        return Fork(self.link, ours)
+
+    def close(self) -> None:
+        """Hang up, at which the station ends its job and itself."""
+        self.link.close()
+
+
+class Fork:
+    """A job that a station forked."""
+
+    def __init__(self, link: socket.socket, output: int) -> None:
+        self._link, self._output = link, output
+        self._poll = select.poll()
+        self._poll.register(output, select.POLLIN)
+
+    def read(self, timeout: float) -> bytes | None:
+        """See `Child`."""
+        return os.read(self._output, _READ_SIZE) if self._poll.poll(max(timeout, 0) * 1000) else None
+
+    def settle(self) -> None:
+        """Say that the job has become a station, whose jobs count against the limits instead."""
+        wire.send(self._link, {"order": "settle"})
+
+    def end(self) -> Exit:
+        """See `Child`."""
+        try:
+            wire.send(self._link, {"order": "end"})
+            return Exit(**wire.receive(self._link)[0])
+        except (OSError, EOFError):
+            return Exit(-signal.SIGKILL, "station")
+        finally:
+            os.close(self._output)
+
+
+class ForkServer:
+    """The process that has imported pytest, and from which all stations descend."""
+
+    def __init__(self, python: Path, environment: Mapping[str, str], plan: Message) -> None:
+        self._link, theirs = socket.socketpair()
+        self._lock = threading.Lock()
+        self._ready = False
+        self._log = Path(plan["folder"], "server.log")
+        with theirs, self._log.open("wb") as log:
+            # In a session of its own, Ctrl-C does not reach it before it has ended its descendants.
+            self._process = subprocess.Popen(
+                _command(python, "server"),
+                stdin=theirs.fileno(),
+                stdout=log,
+                stderr=log,
+                env=environment,
+                cwd="/",
+                start_new_session=True,
+            )
+        self._link.settimeout(_PATIENCE)
+        with contextlib.suppress(OSError):  # `launcher` reports a server that died at once
+            wire.send(self._link, plan)
+
+    def launcher(self, scratch: Path) -> Station:
+        """A new station, whose jobs are confined to `scratch`."""
+        ours, theirs = socket.socketpair()
+        with self._lock, theirs:
+            try:
+                self._ready = self._ready or wire.receive(self._link)[0]["ready"]
+                wire.send(self._link, {"scratch": str(scratch)}, [theirs.fileno()])
+            except (OSError, EOFError) as error:
+                ours.close()
+                raise _lost(self._last_words()) from error
+        return Station(ours)
+
+    def _last_words(self) -> str:
+        with contextlib.suppress(OSError):
+            return self._log.read_text(errors="replace").strip().rpartition("\n")[2]
+        return ""
+
+    def close(self) -> None:
+        """Hang up, and wait until the server has ended all its descendants."""
+        with contextlib.suppress(OSError):
+            self._link.shutdown(socket.SHUT_RDWR)
+        self._link.close()
+        try:
+            self._process.wait(_PATIENCE if self._ready else 0)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+
+class Subprocess:
+    """A job in an interpreter of its own. A thread reads its output, since Windows cannot poll a pipe."""
+
+    def __init__(self, command: list[str], environment: Mapping[str, str], request: Message) -> None:
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=environment,
+            cwd=request["scratch"],
+            start_new_session=True,
+        )
+        self._pieces: queue.Queue[bytes] = queue.Queue(64)
+        self._ended = False
+        threading.Thread(target=self._pump, daemon=True).start()
+        assert self._process.stdin
+        with contextlib.suppress(OSError):  # it died at once, and its output says why
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def _pump(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as output:
+            while not self._ended:
+                piece = os.read(output.fileno(), _READ_SIZE)
+                self._pieces.put(piece)
+                if not piece:
+                    return
+
+    def read(self, timeout: float) -> bytes | None:
+        """See `Child`."""
+        gone = self._process.poll() is not None  # a child that it left behind may hold the pipe open
+        try:
+            return self._pieces.get(timeout=0.1 if gone else min(max(timeout, 0), 0.1))
+        except queue.Empty:
+            return b"" if gone else None
+
+    def kill(self) -> None:
+        """Kill the job and those of its descendants that can be found."""
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(self._process.pid)], capture_output=True, check=False)
+        else:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+
+    def end(self) -> Exit:
+        """See `Child`."""
+        self._ended = True
+        self.kill()
+        status = self._process.wait()
+        with contextlib.suppress(queue.Empty):
+            self._pieces.get_nowait()  # frees the thread if the queue is full
+        assert self._process.stdin
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        return Exit(status)
+
+
+class Portable:
+    """Starts each job afresh, on any system, with limits and without isolation."""
+
+    def __init__(self, python: Path, environment: Mapping[str, str], plan: Message, scratch: Path) -> None:
+        self._command, self._environment = _command(python, "job"), environment
+        self._setting = {"plan": plan, "scratch": str(scratch)}
+
+    def launch(self, request: Message) -> Subprocess:
+        """See `Launcher`."""
+        return Subprocess(self._command, self._environment, {**request, **self._setting})
+
+    def close(self) -> None:
+        """See `Launcher`. Nothing outlives a job."""

@@ -1,0 +1,129 @@
+"""Finding the project's interpreter, and lending it pytest and Hypothesis if it lacks them."""
+
+import importlib.metadata
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from storyproof.errors import InputError, MachineError
+
+_OLDEST_PYTHON, _OLDEST_PYTEST = (3, 9), 7
+_LENDABLE = ("pytest", "hypothesis")
+# Any Python can run this, so that one which is too old is told so.
+_QUESTION = """
+import sys
+sys.path[:] = filter(None, sys.path)
+import json
+facts = {"version": sys.version_info[:3], "packages": {}}
+if sys.version_info >= (3, 9):
+    import importlib.machinery, os
+    for name in sys.argv[1:]:
+        spec = importlib.machinery.PathFinder.find_spec(name)
+        if spec and spec.origin:
+            beside = os.listdir(os.path.dirname(os.path.dirname(spec.origin)))
+            records = [entry for entry in beside if entry.startswith(name + "-") and entry.endswith(".dist-info")]
+            facts["packages"][name] = records[0][len(name) + 1 : -10] if records else ""
+print("\\n" + json.dumps(facts))
+"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """A Python, and the versions of those lendable packages that it has. A version that is not known is empty."""
+
+    path: Path
+    version: tuple[int, ...]
+    packages: Mapping[str, str]
+
+    def __str__(self) -> str:
+        return f"Python {'.'.join(map(str, self.version))} at {self.path}"
+
+
+def find_python(root: Path, named: str | Path | None = None) -> Path:
+    """The named interpreter or environment; else the project's `.venv` or `venv`, the active one, or our own."""
+    if named:
+        path = Path(named).expanduser()
+        bare = shutil.which(str(named)) if path.name == str(named) else None
+        for candidate in (path, root / path, *([Path(bare)] if bare else [])):
+            found = _python_in(candidate) if candidate.is_dir() else candidate
+            if found and found.is_file():
+                return found.absolute()  # not resolved: a virtual environment's python is a link out of it
+        raise InputError("python_not_found", f"{named}: no such interpreter; give --python the path of a Python")
+    active = os.environ.get("VIRTUAL_ENV")
+    for folder in (root / ".venv", root / "venv", *([Path(active)] if active else [])):
+        if found := _python_in(folder):
+            return found.absolute()
+    return Path(sys.executable)
+
+
+def _python_in(folder: Path) -> Path | None:
+    places = (folder / name for name in ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe"))
+    return next((place for place in places if place.is_file()), None)
+
+
+def examine(python: Path, environment: Mapping[str, str]) -> Interpreter:
+    """Ask an interpreter what it is, and refuse one that cannot run the worker."""
+    if python == Path(sys.executable):
+        return Interpreter(python, sys.version_info[:3], {name: _our_version(name) for name in _LENDABLE})
+    try:
+        command = [str(python), "-B", "-c", _QUESTION, *_LENDABLE]
+        answer = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+        facts = json.loads(answer.stdout.splitlines()[-1])
+        found = Interpreter(python, tuple(facts["version"]), facts["packages"])
+    except (OSError, subprocess.TimeoutExpired, ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            "bad_python", f"{python} does not run as a Python; repair that environment, or name another with --python"
+        ) from error
+    if found.version < _OLDEST_PYTHON:
+        raise InputError("old_python", f"{found} is too old; name a Python of 3.9 or later with --python")
+    return found
+
+
+def _our_version(name: str) -> str:
+    try:
+        return importlib.metadata.version(name)
+    except importlib.metadata.PackageNotFoundError:
+        return ""
+
+
+def loans(interpreter: Interpreter) -> dict[str, list[Path]]:
+    """The files of ours that the interpreter can use in place of each package that it lacks."""
+    major = interpreter.packages.get("pytest", "").partition(".")[0]
+    install = f"run `{interpreter.path} -m pip install --upgrade pytest`, or name another interpreter with --python"
+    if major.isdigit() and int(major) < _OLDEST_PYTEST:
+        raise MachineError("old_pytest", f"{interpreter} has pytest {major}, and 7 or later is needed; {install}")
+    # Our copies were chosen for our own version: on an older one they would lack backports, or use newer syntax.
+    usable = interpreter.version[:2] >= (3, 11)
+    lent = {name: sorted(set(_files(name))) for name in _LENDABLE if usable and name not in interpreter.packages}
+    if "pytest" not in interpreter.packages and not lent.get("pytest"):
+        raise MachineError("no_pytest", f"{interpreter} has no pytest, and is too old to borrow ours; {install}")
+    return lent
+
+
+def _files(name: str) -> Iterator[Path]:
+    """The top-level files and folders of one of our packages and of all that it requires."""
+    try:
+        package = importlib.metadata.distribution(name)
+    except importlib.metadata.PackageNotFoundError:
+        return  # a requirement of another platform
+    tops = {line.split(",")[0].split("/")[0] for line in (package.read_text("RECORD") or "").splitlines()}
+    yield from (Path(str(package.locate_file(top))) for top in tops - {"", "..", "__pycache__"})
+    for requirement in package.requires or ():
+        if "extra" not in requirement.partition(";")[2]:
+            yield from _files(re.split(r"[^\w.-]", requirement)[0])
+
+
+def lend(files: list[Path], folder: Path) -> None:
+    """Gather just these files in `folder`, so that none of our other packages can hide a missing dependency."""
+    folder.mkdir()
+    for file in set(files):
+        try:
+            (folder / file.name).symlink_to(file, target_is_directory=file.is_dir())
+        except OSError:  # Windows grants links to few users
+            (shutil.copytree if file.is_dir() else shutil.copy)(file, folder / file.name)

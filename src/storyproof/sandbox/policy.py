@@ -1,0 +1,143 @@
+"""From settings and the system's abilities to what the worker is told to enforce."""
+
+import contextlib
+import fnmatch
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from storyproof.errors import InputError, MachineError
+from storyproof.sandbox.results import Isolation, Layout
+from storyproof.sandbox.worker import kernel
+from storyproof.sandbox.worker.wire import Message
+from storyproof.settings.sandbox import SandboxSettings
+
+MEGABYTE = 2**20
+_HARMLESS = ("PATH", "LANG", "LANGUAGE", "LC_*", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH", "SYSTEMROOT", "PATHEXT")
+_GAPS = {
+    kernel.ABI_RENAME: "files cannot be moved between scratch folders (needs Linux 5.19)",
+    kernel.ABI_TRUNCATE: "a file that can be read can also be emptied (needs Linux 6.2)",
+    kernel.ABI_SIGNALS: "other processes of the same user can be signalled (needs Linux 6.12)",
+}
+# pytest's own order, and what makes each file count as its configuration.
+_CONFIGURATIONS = {
+    "pytest.toml": "",
+    ".pytest.toml": "",
+    "pytest.ini": "",
+    ".pytest.ini": "",
+    "pyproject.toml": r"^\s*\[tool\.pytest\b",
+    "tox.ini": r"^\[pytest\]",
+    "setup.cfg": r"^\[tool:pytest\]",
+}
+
+
+def isolation(settings: SandboxSettings) -> Isolation:
+    """What these settings give on this system. Raises if they demand what it cannot give."""
+    abi = kernel.landlock_abi()
+    if settings.mode == "on" and not abi:
+        raise MachineError(
+            "no_isolation",
+            "isolation needs Linux 5.13 or later with Landlock, on x86-64 or ARM64; use --sandbox auto to do without",
+        )
+    if settings.mode in ("off", "portable") or not abi:
+        reason = "this system has no Landlock" if settings.mode == "auto" else f"the sandbox mode is {settings.mode}"
+        executor = "fork" if abi and settings.mode == "off" else "portable"
+        gaps = ("code can use your files and the network as you can",)
+        return Isolation(False, executor, f"isolation is off: {reason}", gaps)
+    if settings.allow_ports and abi < kernel.ABI_PORTS:
+        raise MachineError(
+            "no_port_rules",
+            "sandbox.allow_ports needs Linux 6.7 or later; remove it, or use --sandbox off for code that you trust",
+        )
+    missing = tuple(gap for since, gap in _GAPS.items() if abi < since)
+    summary = f"isolated by Landlock (ABI {abi}) and seccomp" + "".join(f"; {gap}" for gap in missing)
+    return Isolation(True, "fork", summary, missing)
+
+
+def environment(settings: SandboxSettings, python: Path, ours: Mapping[str, str]) -> dict[str, str]:
+    """The variables that the worker starts with. It adds a home and a temporary folder of its own."""
+    patterns = (*_HARMLESS, *settings.allow_env)
+    kept = {name: value for name, value in ours.items() if any(fnmatch.fnmatchcase(name, p) for p in patterns)}
+    kept["PATH"] = os.pathsep.join([str(python.parent), kept.get("PATH", os.defpath)])
+    user_packages = {"PYTHONUSERBASE": ours.get("PYTHONUSERBASE") or str(Path.home() / ".local")}
+    return {
+        "PYTHONHASHSEED": "0",
+        **(user_packages if sys.platform == "linux" else {}),
+        **kept,
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONUNBUFFERED": "1",
+    }
+
+
+def worker_count(settings: SandboxSettings) -> int:
+    """How many children run at once. Tests that share a database or a folder would disturb each other."""
+    if settings.workers:
+        return settings.workers
+    if settings.allow_ports or settings.allow_write:
+        return 1
+    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def plan(layout: Layout, settings: SandboxSettings, isolated: bool, folder: Path, lent: list[Path]) -> Message:
+    """All that the worker needs to know for a whole session."""
+    testing = _pytest_places(layout.root, layout.tests) if layout.tests else {"tests": None}
+    project = [layout.root, *layout.import_roots, *filter(None, [testing.get("rootdir")])]
+    elsewhere = [file for file in layout.code_files if not any(str(file).startswith(f"{p}{os.sep}") for p in project)]
+    return {
+        **testing,
+        "abi": kernel.landlock_abi() if isolated else 0,
+        "folder": str(folder),
+        "root": str(layout.root),
+        "import_roots": [str(path) for path in layout.import_roots],
+        "code_files": [str(path) for path in layout.code_files],
+        "project": [str(path) for path in (*project, *elsewhere)],
+        "borrowed": [str(folder / "lent")] if lent else [],
+        "homes": _homes(),
+        "read": [*_allowed(layout.root, settings.allow_read, "allow_read"), *map(str, lent)],
+        "write": _allowed(layout.root, settings.allow_write, "allow_write"),
+        "ports": list(settings.allow_ports),
+        "memory": settings.memory_mb * MEGABYTE,
+        "file_size": settings.file_mb * MEGABYTE,
+        "processes": settings.processes,
+    }
+
+
+def _homes() -> list[str]:
+    homes = {Path.home()}
+    if sys.platform != "win32":
+        import pwd
+
+        with contextlib.suppress(KeyError):  # a container's user may have no entry
+            homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
+    return [os.path.realpath(home) for home in homes]
+
+
+def _allowed(root: Path, paths: tuple[Path, ...], setting: str) -> list[str]:
+    places = [root / path.expanduser() for path in paths]
+    for place in places:
+        if not place.exists():
+            raise InputError("bad_setting", f"sandbox.{setting} names {place}, which does not exist; create it first")
+    return [str(place) for place in places]
+
+
+def _pytest_places(root: Path, tests: Path) -> Message:
+    """Choose pytest's configuration here, since a confined pytest could not search the folders above."""
+    if not tests.exists():
+        raise InputError("no_tests", f"{tests}: no such file or folder; give --tests the place of the tests")
+    folder = tests if tests.is_dir() else tests.parent
+    config = next(filter(None, map(_configuration_in, (folder, *folder.parents, root))), None)
+    above = [place for place in (*([config.parent] if config else []), root) if folder.is_relative_to(place)]
+    rootdir = above[0] if above else folder
+    while (rootdir / "__init__.py").is_file() and rootdir.parent != rootdir and not config:
+        rootdir = rootdir.parent  # a package of tests is imported from the folder that holds it
+    return {"tests": str(tests), "tests_folder": str(folder), "config": str(config or ""), "rootdir": str(rootdir)}
+
+
+def _configuration_in(folder: Path) -> Path | None:
+    for name, section in _CONFIGURATIONS.items():
+        with contextlib.suppress(OSError):
+            if re.search(section, (folder / name).read_text("utf-8-sig", "replace"), re.MULTILINE):
+                return folder / name
+    return None

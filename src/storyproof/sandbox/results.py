@@ -1,0 +1,132 @@
+"""What goes into the sandbox and what comes out of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, TypeAlias
+
+Lines: TypeAlias = Mapping[Path, frozenset[int]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the project is. Paths are absolute. Only `code_files` are measured and can be replaced."""
+
+    root: Path
+    import_roots: tuple[Path, ...] = ()
+    code_files: tuple[Path, ...] = ()
+    tests: Path | None = None
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """Other text for one of the code files. It exists in memory only."""
+
+    path: Path
+    source: str
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """How far code is kept from the machine. `gaps` name the protections that this system cannot give."""
+
+    on: bool
+    executor: str
+    summary: str
+    gaps: tuple[str, ...] = ()
+
+
+class Ending(StrEnum):
+    """How a test or a script ended."""
+
+    PASSED = "passed"  # its body ran to the end
+    ASSERTION = "assertion"  # an assert, pytest.fail, or an expected exception that did not come
+    EXCEPTION = "exception"
+    SETUP_ERROR = "setup_error"  # in a fixture's set-up or tear-down
+    COLLECTION_ERROR = "collection_error"
+    MISSING_DEPENDENCY = "missing_dependency"
+    SKIPPED = "skipped"
+    TIMEOUT = "timeout"
+    MEMORY = "memory"
+    LIMIT = "limit"  # of output, file size or processes
+    EARLY_EXIT = "early_exit"
+    DENIED = "denied"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why something did not pass. `message` is one line; `path` and `line` are the innermost place in the project."""
+
+    message: str
+    type: str = ""
+    traceback: str = ""
+    path: Path | None = None
+    line: int = 0
+    in_code: bool = False  # whether `path` is one of the code files
+
+
+@dataclass(frozen=True)
+class CollectedTest:
+    """A test. `id` is pytest's, relative to the tests folder; `criteria` are its `criterion` marks' arguments."""
+
+    id: str
+    path: Path
+    line: int
+    criteria: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CollectionError:
+    """A file or folder that gave no tests. `file` is relative to the tests folder, and empty for all of it."""
+
+    file: str
+    ending: Ending
+    problem: Problem
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The tests in their order, and the lines of the code files that ran while they were found."""
+
+    tests: tuple[CollectedTest, ...]
+    errors: tuple[CollectionError, ...] = ()
+    import_lines: Lines = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One run of one test. `output` is the end of what it printed."""
+
+    id: str
+    ending: Ending
+    seconds: float = 0.0
+    problem: Problem | None = None
+    lines: Lines = field(default_factory=dict)
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The results of some tests, in the order asked for.
+
+    `applied` is false if a replacement was given and its file was never loaded, so that the results say nothing
+    about it. `leftovers` counts the processes that the tests left behind, and that were ended for them.
+    """
+
+    results: tuple[Result, ...]
+    applied: bool = True
+    leftovers: int = 0
+
+
+@dataclass(frozen=True)
+class ScriptResult:
+    """One run of a script. `emitted` holds what it passed to `emit`, also if it did not finish."""
+
+    ending: Ending
+    value: Any = None
+    emitted: tuple[Any, ...] = ()
+    seconds: float = 0.0
+    problem: Problem | None = None
+    output: str = ""
+    leftovers: int = 0

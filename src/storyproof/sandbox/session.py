@@ -1,0 +1,202 @@
+"""A project opened for isolated execution."""
+
+import contextlib
+import itertools
+import os
+import queue
+import tempfile
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from storyproof.errors import BudgetError, InputError
+from storyproof.formats.atomic import write_failure
+from storyproof.sandbox import interpreters, policy
+from storyproof.sandbox.executors import ForkServer, Launcher, Portable, Station
+from storyproof.sandbox.following import Collecting, Running, follow_script, reaches_warm_point
+from storyproof.sandbox.lanes import Lane, remove
+from storyproof.sandbox.results import Batch, Collection, Layout, Replacement, ScriptResult
+from storyproof.sandbox.worker.wire import Message
+from storyproof.settings.sandbox import SandboxSettings
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Session:
+    """Collects a project's tests once, and runs tests and scripts in isolated children. Any thread may call it."""
+
+    def __init__(self, python: Path, layout: Layout, settings: SandboxSettings) -> None:
+        self.isolation = policy.isolation(settings)
+        self.workers = policy.worker_count(settings)
+        self._python, self._layout, self._settings = python, layout, settings
+        self._environment = policy.environment(settings, python, os.environ)
+        self._cancel = threading.Event()
+        self._collecting = threading.Lock()
+        self._collection: Collection | None = None
+        self._collection_seconds = 0.0
+        self._avoid: list[str] = []
+        self._places: dict[str, Message] = {}
+        self._server: ForkServer | None = None
+        self._lanes: queue.LifoQueue[Lane] = queue.LifoQueue()  # the warmest first
+        self._resources = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        interpreter = interpreters.examine(self._python, self._environment)
+        loans = interpreters.loans(interpreter) if self._layout.tests else {}
+        lent = [file for files in loans.values() for file in files]
+        with contextlib.ExitStack() as resources:
+            try:
+                folder = Path(tempfile.mkdtemp(prefix="storyproof-")).resolve()
+                resources.callback(remove, folder)
+                interpreters.lend(lent, folder / "lent")
+                self._plan = policy.plan(self._layout, self._settings, self.isolation.on, folder, lent)
+                if self.isolation.executor == "fork":
+                    self._server = ForkServer(self._python, self._environment, self._plan)
+                    resources.callback(self._server.close)
+                for number in range(self.workers):
+                    self._lanes.put(Lane(folder / str(number), self._launcher, self._settings, self._cancel))
+            except OSError as error:
+                raise write_failure(Path(error.filename or "the temporary folder"), error) from error
+            resources.callback(self._close_lanes)
+            self._resources = resources.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def collect(self) -> Collection:
+        """The tests. A file whose import fails, hangs or ends the process spoils no other."""
+        if self._layout.tests is None:
+            raise ValueError("this session was opened without tests")
+        with self._collecting:
+            if self._collection is None:
+                collecting = Collecting(self._settings.collection_timeout)
+                with self._lane() as lane:
+                    while collecting.collection is None:
+                        began = time.monotonic()
+                        request = {"report": True, "pause_before": None, "avoid": collecting.avoid}
+                        lane.warm_up(request, collecting.follow)
+                        self._collection_seconds = time.monotonic() - began
+                self._avoid, self._places = collecting.avoid, _places(collecting.collection)
+                self._collection = collecting.collection
+            return self._collection
+
+    def run(
+        self,
+        ids: Sequence[str],
+        *,
+        replacement: Replacement | None = None,
+        coverage: bool = False,
+        stop_early: bool = False,
+        timeout: float | Mapping[str, float] | None = None,
+    ) -> Batch:
+        """Run tests in this order in a new child, and in another after any that ends it. `timeout` is per test."""
+        self.collect()
+        if unknown := [name for name in ids if name not in self._places]:
+            raise ValueError(f"{unknown[0]} was not collected")
+        usual = timeout if isinstance(timeout, int | float) else self._settings.timeout
+        limits = {name: timeout.get(name, usual) if isinstance(timeout, Mapping) else usual for name in ids}
+        # A mutant that loops at import should not be waited for as long as a first import.
+        to_import = self._settings.collection_timeout
+        if replacement:
+            to_import = min(to_import, 1 + 5 * self._collection_seconds + max(limits.values(), default=0))
+        running = Running(ids, limits, to_import, stop_early)
+        request = {"coverage": coverage, "stop_early": stop_early, "avoid": self._avoid, **self._mutant(replacement)}
+        with self._lane() as lane:
+            while running.pending:
+                station = self._station(lane, str(replacement.path) if replacement and running.needs_import else None)
+                with lane.job({**request, "tests": [self._places[name] for name in running.pending]}, station) as job:
+                    running.follow(job)
+        return Batch(tuple(running.results), replacement is None or running.applied, running.leftovers)
+
+    def run_script(
+        self,
+        source: str,
+        argument: Any = None,
+        *,
+        replacement: Replacement | None = None,
+        timeout: float | None = None,
+        trusted: bool = True,
+    ) -> ScriptResult:
+        """Run source as a module that has `argument` and `emit`. Its global `result` comes back, through JSON."""
+        if not (trusted or self.isolation.on or self._settings.mode == "off"):
+            raise InputError(
+                "sandbox_needed",
+                f"code that a model wrote was not run, since {self.isolation.summary}; accept that with --sandbox off",
+            )
+        request = {"script": source, "argument": argument, "trusted": trusted, **self._mutant(replacement)}
+        with self._lane() as lane, lane.job(request) as job:
+            return follow_script(job, self._settings.timeout if timeout is None else timeout)
+
+    def map(self, work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+        """`work(item)` for each item, in order, with every lane kept busy and few items taken ahead."""
+        source = iter(items)
+        pool = ThreadPoolExecutor(self.workers)
+        try:
+            ahead: deque[Future[Answer]] = deque()
+            while True:
+                ahead.extend(
+                    pool.submit(work, item) for item in itertools.islice(source, 16 * self.workers - len(ahead))
+                )
+                if not ahead:
+                    return
+                yield ahead.popleft().result()
+        except KeyboardInterrupt:
+            self._cancel.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _station(self, lane: Lane, before: str | None) -> Station | None:
+        if self._server is None:
+            return None
+        files = sorted({str(test.path) for test in self.collect().tests}) if before else []
+        request = {"pause_before": before, "avoid": self._avoid, "test_files": files}
+        return lane.station(request, lambda job: reaches_warm_point(job, self._settings.collection_timeout))
+
+    def _mutant(self, replacement: Replacement | None) -> Message:
+        if replacement is None:
+            return {"replacement": None}
+        if str(replacement.path) not in self._plan["code_files"]:
+            raise ValueError(f"{replacement.path} is not one of the code files")
+        ran = self._collection.import_lines.get(replacement.path, ()) if self._collection else ()
+        return {"replacement": {"path": str(replacement.path), "source": replacement.source, "import_lines": [*ran]}}
+
+    def _launcher(self, scratch: Path) -> Launcher:
+        if self._server:
+            return self._server.launcher(scratch)
+        return Portable(self._python, self._environment, self._plan, scratch)
+
+    @contextlib.contextmanager
+    def _lane(self) -> Iterator[Lane]:
+        if self._cancel.is_set():
+            raise BudgetError("cancelled", "the run was cancelled")
+        lane = self._lanes.get()
+        try:
+            yield lane
+        finally:
+            self._lanes.put(lane)
+
+    def _close_lanes(self) -> None:
+        self._cancel.set()
+        lanes = [self._lanes.get() for _ in range(self.workers)]
+        for lane in lanes:
+            lane.close()
+            self._lanes.put(lane)
+
+
+def _places(collection: Collection) -> dict[str, Message]:
+    """Each test's place among the cases of its function, by which it is found if its id changes."""
+    functions = defaultdict(list)
+    for test in collection.tests:
+        functions[test.id.partition("[")[0]].append(test.id)
+    return {
+        name: {"id": name, "case": case, "cases": len(names)}
+        for names in functions.values()
+        for case, name in enumerate(names)
+    }

@@ -1,0 +1,127 @@
+"""Where the worker starts: as the fork server, or as one job of the portable executor."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import json
+import os
+import shutil
+import signal
+import socket
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+from . import kernel, station
+from .confinement import Confinement
+from .scripts import run_script
+from .sources import Sources
+from .wire import Message, events, receive, send
+
+
+def main(role: str) -> NoReturn:
+    """Run as `server` or `job`. Standard input leads to the host."""
+    status = 1
+    try:
+        (_server if role == "server" else _portable_job)()
+        status = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):  # the code may have closed or replaced it
+                stream.flush()
+        os._exit(status)
+
+
+def _take_stdin() -> int:
+    """Move the line to the host out of the code's way, and give the code nothing to read."""
+    line, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    return line
+
+
+def _load(plan: Message) -> Sources:
+    sys.path.extend(plan["borrowed"])
+    if plan["tests"]:
+        gc.disable()  # imports make no garbage worth the search
+        sys.dont_write_bytecode = False
+        importlib.import_module(".testing", __package__)
+        sys.dont_write_bytecode = True
+        gc.enable()
+    return Sources(plan)
+
+
+def _server() -> None:
+    """Import pytest once, then fork a station for each link that the host sends. No project code runs here."""
+    link = socket.socket(fileno=_take_stdin())
+    plan, _ = receive(link)
+    sources = _load(plan)
+    kernel.adopt_orphans()
+    gc.freeze()
+    with contextlib.suppress(EOFError, ConnectionError):
+        send(link, {"ready": True})
+        while True:
+            request, fds = receive(link)
+            if os.fork() == 0:
+                link.close()
+                _station(socket.socket(fileno=fds[0]), plan, sources, request["scratch"])
+                return
+            os.close(fds[0])
+    station.end_descendants()
+    shutil.rmtree(plan["folder"], ignore_errors=True)  # the host may have been killed
+
+
+def _station(link: socket.socket, plan: Message, sources: Sources, scratch: str) -> None:
+    walls = Confinement(plan, scratch)
+    _use_scratch(scratch, plan)
+    request, fds = station.serve(link, plan, lambda request: None)
+    walls.enter()
+    _work(request, plan, sources, scratch, socket.socket(fileno=fds[0]) if fds else None)
+
+
+def _portable_job() -> None:
+    line = os.fdopen(_take_stdin(), "rb")
+    request = json.loads(line.readline())
+    plan = request["plan"]
+    events.bind(request["tag"])
+    threading.Thread(target=_end_with_host, args=(line.fileno(),), daemon=True).start()
+    _use_scratch(request["scratch"], plan)
+    sources = _load(plan)
+    Confinement(plan, request["scratch"]).enter()
+    _work(request, plan, sources, request["scratch"], None)
+
+
+def _end_with_host(line: int) -> None:
+    os.read(line, 1)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
+def _use_scratch(scratch: str, plan: Message) -> None:
+    home, temporary, cache = (str(Path(scratch, name)) for name in ("home", "tmp", "cache"))
+    os.environ.update(HOME=home, USERPROFILE=home, TMPDIR=temporary, TEMP=temporary, TMP=temporary)
+    os.environ.update(XDG_CACHE_HOME=cache, HYPOTHESIS_STORAGE_DIRECTORY=str(Path(cache, "hypothesis")))
+    # For any Python that a test starts.
+    paths = [*plan["import_roots"], os.environ.get("PYTHONPATH", "")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    if "tempfile" in sys.modules:
+        sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
+
+
+def _work(request: Message, plan: Message, sources: Sources, scratch: str, link: socket.socket | None) -> None:
+    os.chdir(plan["root"] if request.get("trusted", True) else Path(scratch, "home"))
+    sources.install()
+    events.emit("begun")
+    if "script" in request:
+        run_script(request, plan, sources)
+    else:
+        from .testing import run_pytest  # scripts need no pytest
+
+        run_pytest(request, plan, sources, scratch, link)

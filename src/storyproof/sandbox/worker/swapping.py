@@ -1,0 +1,136 @@
+"""Applying a mutant to code that is already imported, by giving one function another body.
+
+That equals a fresh import only if the change lies wholly in a function's body, the body did not run during the
+import, and the live function still has the very code that its text compiles to. Otherwise the answer is no.
+"""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import gc
+import importlib.util
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import NamedTuple
+
+from .sources import Sources
+from .wire import Message
+
+Swap = list[tuple[FunctionType, CodeType]]
+
+
+class _Definition(NamedTuple):
+    """A function that is not inside another. `headers` are the lines that lead to it, by line number."""
+
+    name: str
+    first: int
+    body: int
+    last: int
+    headers: dict[int, str]
+
+
+class _File(NamedTuple):
+    lines: list[str]
+    definitions: list[_Definition]
+    code: CodeType
+
+
+class Swapper:
+    """Finds the swap that stands for a mutant."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._files: dict[str, _File] = {}
+        self._live: dict[tuple[str, int, str], list[FunctionType]] = {}
+        for thing in gc.get_objects():
+            if type(thing) is FunctionType:
+                code = thing.__code__
+                path = sources.known(code.co_filename)
+                if path:
+                    self._live.setdefault((path, code.co_firstlineno, code.co_name), []).append(thing)
+
+    def plan(self, replacement: Message) -> Swap | None:
+        """The functions and their new code, or None if only a fresh import will do."""
+        path = replacement["path"]
+        if path not in self._sources.loaded:
+            return None if any(key[0] == path for key in self._live) else []
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return self._plan(path, _lines(replacement["source"]), replacement["import_lines"])
+        except (SyntaxError, ValueError, OSError, RecursionError):
+            return None
+
+    def _plan(self, path: str, new: list[str], ran: list[int]) -> Swap | None:
+        if path not in self._files:
+            self._files[path] = _read(path)
+        file = self._files[path]
+        first, last = _changed_span(file.lines, new)
+        found = next((d for d in file.definitions if d.body <= first and last <= d.last and first <= d.last), None)
+        if found is None or any(found.body <= line <= found.last for line in ran):
+            return None
+        functions = self._live.get((path, found.first, found.name))
+        original = _find(file.code, found)
+        if not functions or original is None or any(function.__code__ != original for function in functions):
+            return None
+        # Compiling the one function, in its classes and on its own lines, is many times quicker than the file.
+        lead = [found.headers.get(number, "") for number in range(1, found.first)]
+        text = "\n".join([*lead, *new[found.first - 1 : found.last + len(new) - len(file.lines)], ""])
+        flags = file.code.co_flags & __future__.annotations.compiler_flag
+        tree = compile(text, path, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
+        if not _holds_one_function(tree):
+            return None
+        code = _find(compile(tree, functions[0].__code__.co_filename, "exec", flags, dont_inherit=True), found)
+        if code is None or (code.co_freevars, code.co_flags) != (original.co_freevars, original.co_flags):
+            return None
+        return [(function, code) for function in functions]
+
+
+def _lines(text: str) -> list[str]:
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _read(path: str) -> _File:
+    lines = _lines(importlib.util.decode_source(Path(path).read_bytes()))
+    tree = ast.parse("\n".join(lines))
+    return _File(lines, list(_definitions(tree, lines, {})), compile(tree, path, "exec", dont_inherit=True))
+
+
+def _definitions(parent: ast.Module | ast.ClassDef, lines: list[str], headers: dict[int, str]) -> Iterator[_Definition]:
+    for node in parent.body:
+        if isinstance(node, ast.ClassDef):
+            header = f"{lines[node.lineno - 1][: node.col_offset]}class {node.name}:"
+            yield from _definitions(node, lines, {**headers, node.lineno: header})
+        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            body = node.body[1:] if ast.get_docstring(node, clean=False) is not None else node.body
+            if body and not lines[body[0].lineno - 1][: body[0].col_offset].strip():
+                first = min(part.lineno for part in (node, *node.decorator_list))
+                yield _Definition(node.name, first, body[0].lineno, node.end_lineno or 0, headers)
+
+
+def _changed_span(old: list[str], new: list[str]) -> tuple[int, int]:
+    """The first and last of the old lines that differ."""
+    shorter = min(len(old), len(new))
+    same_before = next((n for n in range(shorter) if old[n] != new[n]), shorter)
+    same_after = next((n for n in range(shorter - same_before) if old[-1 - n] != new[-1 - n]), shorter - same_before)
+    return same_before + 1, len(old) - same_after
+
+
+def _holds_one_function(node: ast.AST) -> bool:
+    while isinstance(node, (ast.Module, ast.ClassDef)) and len(node.body) == 1:
+        node = node.body[0]
+    return isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+
+
+def _find(code: CodeType, definition: _Definition) -> CodeType | None:
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            if (inner.co_firstlineno, inner.co_name) == (definition.first, definition.name):
+                return inner
+            found = _find(inner, definition)
+            if found:
+                return found
+    return None

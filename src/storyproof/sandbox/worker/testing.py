@@ -1,0 +1,235 @@
+"""One pytest session: collect, perhaps wait as a station at a warm point, then run the tests that are asked for."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import importlib
+import os
+import random
+import socket
+import sys
+import warnings
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+from _pytest.config import _prepareconfig, default_plugins
+
+from . import kernel, options, station
+from .confinement import refusals
+from .problems import describe, plain
+from .running import Runner, watch_xfail
+from .sources import Sources
+from .swapping import Swap, Swapper
+from .tracing import Tracer
+from .wire import Message, events
+
+for _name in default_plugins:  # once, in the server, rather than in each of its children
+    importlib.import_module(f"_pytest.{_name}")
+
+
+def run_pytest(request: Message, plan: Message, sources: Sources, scratch: str, link: socket.socket | None) -> None:
+    """Serve a request. With a `link`, stop at the request's warm point and serve those that come down the link."""
+    driver = _Driver(request, plan, sources, scratch, link)
+    options.adapt_rewriting(sources)
+    sys.argv[:] = ["pytest"]
+    try:
+        config = _prepareconfig(options.arguments(plan, scratch), [driver])
+        config.hook.pytest_cmdline_main(config=config)
+    except BaseException as error:
+        driver.fatal = getattr(error, "cause", None) or error.__cause__ or error
+    failure = driver.fatal or RuntimeError("pytest ended before it ran any test")
+    events.emit("broken", **describe(failure, plan, sources, "collection_error"))
+
+
+class _Driver:
+    """The pytest plugin that takes over collection's reporting and the loop over the tests."""
+
+    def __init__(
+        self, request: Message, plan: Message, sources: Sources, scratch: str, link: socket.socket | None
+    ) -> None:
+        self._request, self._plan, self._sources, self._scratch, self._link = request, plan, sources, scratch, link
+        self._base = Path(plan["tests_folder"])
+        self._config: pytest.Config | None = None
+        self._items: list[pytest.Item] = []
+        self._errors: list[Message] = []
+        self._swap: Swap | None = []
+        self._tracer = Tracer(sources)
+        self._seeded = False
+        self.fatal: BaseException | None = None
+        sources.replace(request.get("replacement"))
+        if link:
+            self._watch_seeding()
+            sources.before_load = self._before_load
+        if request.get("report"):
+            self._tracer.start()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> Generator[None, Any, None]:
+        self._config = early_config
+        args[:] = options.without_obstacles(args)
+        vars(early_config.known_args_namespace).update(cov_source=[], strict_config=False)
+        early_config.addinivalue_line("markers", "criterion(id): the acceptance criterion that this test checks")
+        watch_xfail()
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionstart(self) -> Generator[None, Any, None]:
+        watch_xfail()  # --runxfail has just put its own in
+        outcome = yield
+        self._note(outcome)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, None]:
+        session.config.args[:] = [self._plan["tests"]]
+        outcome = yield
+        self._note(outcome)
+
+    def _note(self, outcome: Any) -> None:
+        if outcome.excinfo:
+            self.fatal = outcome.excinfo[1]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        """Collect as pytest does, but keep the exception, and let nothing that one file does stop the others."""
+        if isinstance(collector, pytest.Session):
+            return None
+        file = self._relative(collector.path)
+        children: list[Any] = []
+        if file not in self._request["avoid"]:
+            if not isinstance(collector, pytest.Class):
+                events.emit("collecting", file=file)
+            refusals.clear()
+            try:
+                children = self._collect(collector, file)
+            except BaseException as error:
+                failure = describe(_unwrapped(error), self._plan, self._sources, "collection_error")
+                self._errors.append({"file": file, **failure})
+        return pytest.CollectReport(collector.nodeid, "passed", None, children)
+
+    def _collect(self, collector: pytest.Collector, file: str) -> list[Any]:
+        config = collector.config
+        if isinstance(collector, getattr(pytest, "Directory", ())):
+            config.pluginmanager._loadconftestmodules(
+                collector.path,
+                config.getoption("importmode"),
+                config.rootpath,
+                **_namespace_packages(config),
+            )
+        elif type(collector) is pytest.Module:
+            collector.obj  # noqa: B018 - other files may rely on what its import does
+            wanted = self._request.get("tests")
+            if wanted is not None and not any(test["id"].startswith(f"{file}::") for test in wanted):
+                return []
+        return list(collector.collect())
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._items.append(item)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
+        self._tracer.stop()
+        # The project's own order, and after it the tests that its configuration deselects.
+        items = {self._identify(item): item for item in (*session.items, *self._items)}
+        if self._request.get("report"):
+            tests = [_listing(name, item) for name, item in items.items()]
+            events.emit("collected", tests=tests, errors=self._errors, lines=self._tracer.by_file(self._tracer.take()))
+        runner = Runner(session, self._plan, self._sources)
+        if self._link:
+            runner.warm_up(list(items.values()))
+            self._wait(self._link, Swapper(self._sources))
+        if self._swap is None:
+            events.emit("needs_import")
+        elif "tests" in self._request:
+            for function, code in self._swap:
+                function.__code__ = code
+            if self._swap:
+                events.emit("applied")
+            runner.run([(test["id"], self._find(test, items)) for test in self._request["tests"]], self._request)
+        os._exit(0)
+
+    def _find(self, test: Message, items: dict[str, pytest.Item]) -> pytest.Item | Message:
+        """A test by its id, or by its place among its function's cases: ids may hold mutated or random values."""
+        if test["id"] in items:
+            return items[test["id"]]
+        cases = collections.defaultdict(list)
+        for name, item in items.items():
+            cases[name.partition("[")[0]].append(item)
+        siblings = cases[test["id"].partition("[")[0]]
+        if len(siblings) == test["cases"]:
+            return siblings[test["case"]]
+        for error in self._errors:
+            if not error["file"] or test["id"].startswith((f"{error['file']}::", f"{error['file']}/")):
+                return {"ending": error["ending"], "problem": error["problem"]}
+        return plain("collection_error", "this test was not collected again")
+
+    def _before_load(self, path: str) -> None:
+        if self._link and path == self._request["pause_before"]:
+            link, self._link = self._link, None
+            self._sources.import_libraries_of(path)
+            if path in self._sources.loaded:  # a library imported it in turn, so this point is too late
+                os._exit(0)
+            if self._config:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    options.rewrite_ahead(self._request["test_files"], self._config)
+            self._wait(link, None)
+
+    def _wait(self, link: socket.socket, swapper: Swapper | None) -> None:
+        """Become a station. This returns in each job that is forked from here, with that job's request in place."""
+        self._link = None
+        if not station.can_fork(link, self._scratch):
+            os._exit(0)
+        fence = kernel.signal_fence(self._plan["abi"]) if self._plan["abi"] else None
+        state = random.getstate()
+
+        def prepare(request: Message) -> None:
+            self._swap = swapper.plan(request["replacement"]) if swapper and request["replacement"] else []
+
+        events.emit("waiting")
+        self._request, _ = station.serve(link, self._plan, prepare)
+        if fence is not None:
+            kernel.enter(fence)
+        if self._seeded:
+            random.setstate(state)
+        self._sources.replace(self._request["replacement"])
+
+    def _watch_seeding(self) -> None:
+        """A fork seeds `random` anew, which must not undo a seed that the project set at import."""
+        usual = random.seed
+
+        def seed(a: Any = None, version: int = 2) -> None:
+            self._seeded = a is not None
+            usual(a, version)
+
+        random.seed = seed
+
+    def _relative(self, path: Path) -> str:
+        with contextlib.suppress(ValueError):
+            return "/".join(path.relative_to(self._base).parts)
+        return ""
+
+    def _identify(self, item: pytest.Item) -> str:
+        return f"{self._relative(item.path)}::{item.nodeid.partition('::')[2]}"
+
+
+def _namespace_packages(config: pytest.Config) -> dict[str, Any]:
+    name = "consider_namespace_packages"
+    return {name: config.getini(name)} if pytest.version_tuple >= (8, 1) else {}
+
+
+def _unwrapped(error: BaseException) -> BaseException:
+    """The error that pytest wrapped in one of its own."""
+    if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
+        return error.__cause__ or error.__context__ or error
+    return error
+
+
+def _listing(name: str, item: pytest.Item) -> Message:
+    marks = list(item.iter_markers("criterion"))
+    given = [value for mark in marks for value in (*mark.args, *mark.kwargs.values())]
+    criteria = [str(one) for value in given for one in (value if isinstance(value, (list, tuple)) else [value])]
+    line = (item.location[1] or 0) + 1
+    return {"id": name, "path": str(item.path), "line": line, "criteria": list(dict.fromkeys(criteria))}
