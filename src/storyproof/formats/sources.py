@@ -125,7 +125,8 @@ def _load(path: str, named: bool) -> Source:
     except OSError as error:
         message = f"{name}: cannot be read ({error.strerror}); check the path and its permissions"
         raise InputError("unreadable_input", message) from error
-    if not data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"):
+    # Gherkin allows a feature file to be empty.
+    if not data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe") and not name.endswith(".feature"):
         raise InputError("empty_input", f"{name}: is empty; save some content in it, or name another file")
     return Source(name, data, named)
 

@@ -1,0 +1,123 @@
+"""The pieces of a Markdown or plain text document, and what each of them says about itself."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from storyproof.formats.stories.titles import Title, parse_title
+from storyproof.formats.stories.vocabulary import (
+    CRITERION_LABEL,
+    SCENARIO_LABEL,
+    Section,
+    Step,
+    fold,
+    section_named,
+    step_of,
+)
+
+_COLON = re.compile(r"[:：](?!//)")
+
+
+class Kind(Enum):
+    HEADING = auto()
+    ITEM = auto()
+    TEXT = auto()
+    CODE = auto()
+    TABLE = auto()
+    RULE = auto()
+
+
+@dataclass(frozen=True)
+class Name:
+    """The label by which a criterion is introduced: "AC 2:" or "Scenario:". `rest` is what follows it."""
+
+    number: int | None
+    rest: str
+    is_scenario: bool
+
+
+@dataclass(frozen=True)
+class Block:
+    """A heading, list item, line of prose, piece of code, table or rule, with its wrapped lines joined.
+
+    `emphasis` is the emphasised words that open it, `spaced` says that a blank line precedes it, and `marker` is an
+    item's bullet, number or check box.
+    """
+
+    kind: Kind
+    line: int
+    text: str = ""
+    indent: int = 0
+    level: int = 0
+    marker: str = ""
+    emphasis: str = ""
+    spaced: bool = False
+    rows: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def is_prose(self) -> bool:
+        return self.kind in (Kind.HEADING, Kind.ITEM, Kind.TEXT)
+
+    @cached_property
+    def labelled(self) -> tuple[str, str]:
+        """The label that opens the block, if any, and the rest: "Priority: high" or "**Priority** high"."""
+        if not self.is_prose:
+            return "", self.text
+        if colon := _COLON.search(self.text, 0, 120):
+            return self.text[: colon.start()].strip(), self.text[colon.end() :].strip()
+        head, found, rest = self.text.partition(self.emphasis) if self.emphasis else ("", "", "")
+        if found and self.kind is not Kind.HEADING and not re.match(r"\s*[a-z(]", rest):
+            return head + found, rest.lstrip(" -–—")
+        return self.text, ""
+
+    @property
+    def is_label(self) -> bool:
+        """Whether the whole block only announces what follows."""
+        emphasised = bool(self.emphasis) and len(self.text) - len(self.emphasis) <= 3
+        return self.kind is Kind.HEADING or (self.is_prose and (emphasised or self.text.endswith((":", "："))))
+
+    @cached_property
+    def section(self) -> Section | None:
+        if not self.is_prose or self.name or self.step:
+            return None
+        label, rest = self.labelled
+        loosely = self.kind is not Kind.ITEM and self.is_label
+        found = section_named(label, loosely=loosely)
+        if self.kind is Kind.HEADING and self.title.family:
+            return Section.CRITERIA if section_named(self.title.text) is Section.CRITERIA else None
+        if found is Section.CRITERIA or (found is None and loosely and section_named(rest) is Section.CRITERIA):
+            # "Confirmation: an email is sent" is a criterion, not their heading.
+            return None if rest and fold(label) == "confirmation" else Section.CRITERIA
+        # A bare line is a label only if it is too short to be a sentence: "Notes", but not "Notes can be shared".
+        sentence = not rest and not self.is_label and (self.kind is Kind.ITEM or len(label.split()) > 2)
+        return None if sentence and fold(label) != "definition of done" else found
+
+    @cached_property
+    def name(self) -> Name | None:
+        if not self.is_prose:
+            return None
+        start = re.match(r"[^\w\[(]*", self.text[:8])
+        text = self.text[start.end() if start else 0 :]
+        folded = fold(text[:160])
+        match = CRITERION_LABEL.match(folded) or SCENARIO_LABEL.match(folded)
+        if not match:
+            return None
+        digits = re.findall(r"\d+", match["number"] or "")
+        return Name(int(digits[-1]) if digits else None, text[match.end() :].strip(), match.re is SCENARIO_LABEL)
+
+    @cached_property
+    def step(self) -> Step | None:
+        return step_of(self.text) if self.is_prose else None
+
+    @cached_property
+    def title(self) -> Title:
+        return parse_title(self.text if self.is_prose else "")
+
+    @property
+    def number(self) -> int | None:
+        """The number that the author gave to this criterion."""
+        if self.name and self.name.number is not None:
+            return self.name.number
+        digits = re.findall(r"\d+", self.marker)
+        return int(digits[-1]) if digits else None

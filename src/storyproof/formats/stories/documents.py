@@ -1,0 +1,105 @@
+"""A whole Markdown or text file: its front matter, its prose and its tables of stories."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from storyproof.domain.story import Position
+from storyproof.errors import InputError
+from storyproof.formats.sources import Notices, ReadOptions, Source
+from storyproof.formats.stories.blocks import Block, Kind
+from storyproof.formats.stories.cards import Card, read_cards
+from storyproof.formats.stories.drafts import Draft
+from storyproof.formats.stories.prose import read_document, read_untitled, scan_story
+from storyproof.formats.stories.records import RecordReader
+from storyproof.formats.stories.sheets import story_table, table_cards
+from storyproof.formats.stories.titles import parse_title
+from storyproof.formats.stories.vocabulary import is_narrative
+from storyproof.formats.stories.wiki import wiki_to_markdown
+from storyproof.formats.structured import load_yaml
+from storyproof.formats.tables import Row, Sheet
+
+MAX_PROSE = 10_000_000
+
+_FRONT_MATTER = re.compile(
+    r"\s*+---[ \t]*\n(?=(?:#.*\n|\n)*+[\w\"-]++ ?:)((?:.*+\n){1,400}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
+)
+_WRAPPER = re.compile(r"\A\s*+(`{3,})(?:markdown|md)[ \t]*$", re.MULTILINE)
+_WIKI_HEADING = re.compile(r"^h[1-6]\. ", re.MULTILINE)
+
+
+def split_front_matter(text: str) -> tuple[str, str]:
+    """The front matter, and the rest with its line numbers unchanged."""
+    match = _FRONT_MATTER.match(text)
+    if not match:
+        return "", text
+    return "\n" * text.count("\n", 0, match.start(1)) + match[1], "\n" * match[0].count("\n") + text[match.end() :]
+
+
+def read_markdown(text: str, source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:
+    if len(text) > MAX_PROSE:
+        message = f"{source.name}: holds more than {MAX_PROSE:,} characters of prose; split it into smaller files"
+        raise InputError("too_large", message)
+    origin = Position(source.name)
+    front, body = split_front_matter(text)
+    card = _front_card(front, source, options)
+    blocks = scan_story(_as_markdown(body))
+    tentative = Notices()
+    drafts = read_document(blocks, origin, tentative)
+    if not any(draft.criteria for draft in drafts) and (rows := _table_stories(blocks, source, options, notices)):
+        listed = {name for row in rows for name in (row.key, row.title) if name}
+        return rows + [d for d in drafts if d.key not in listed and d.title not in listed and is_narrative(d.narrative)]
+    if not drafts and blocks and (source.named or (card and card.key)):
+        tentative = Notices()
+        drafts = [read_untitled(blocks, origin, tentative)]
+    for notice in tentative.skipped if drafts else ():
+        notices.skip(notice.position, notice.message)
+    if card and not drafts and (card.criteria or (source.named and card.title)):
+        return list(read_cards([card], options, notices))
+    return [_with_front_matter(drafts[0], card, blocks)] if card and len(drafts) == 1 else drafts
+
+
+def _as_markdown(body: str) -> str:
+    """Undo the fence in which a chat assistant wraps a whole document, and convert text pasted from Jira."""
+    if (wrapper := _WRAPPER.match(body)) and body.rstrip().endswith(wrapper[1]):
+        body = "\n" * wrapper[0].count("\n") + body[wrapper.end() :].rstrip().removesuffix(wrapper[1])
+    return wiki_to_markdown(body) if _WIKI_HEADING.search(body) and "\n## " not in body else body
+
+
+def _front_card(front: str, source: Source, options: ReadOptions) -> Card | None:
+    try:
+        record = load_yaml(front, source.name)
+    except InputError as error:
+        if error.code != "bad_yaml":
+            raise
+        # People write "title: Login: part 2", which YAML forbids and site generators forgive.
+        record = {name: value.strip("'\" ") for name, value in re.findall(r"^(\w+): (.*)", front, re.MULTILINE)}
+    if not isinstance(record, Mapping):
+        return None
+    return RecordReader(source.name, replace(options, columns={}), Notices()).card(record)
+
+
+def _with_front_matter(draft: Draft, card: Card, blocks: Sequence[Block]) -> Draft:
+    title = parse_title(" ".join(card.title.split()))
+    headed = blocks[0].kind is Kind.HEADING and blocks[0].level == 1 and blocks[0].section is None
+    return replace(
+        draft,
+        key=draft.key if draft.exact else (re.search(r"\d", card.key) and card.key) or title.key or draft.key,
+        title=draft.title if headed and draft.title else title.text or draft.title,
+        narrative=draft.narrative or card.description,
+        criteria=draft.criteria or card.criteria,
+    )
+
+
+def _table_stories(blocks: Sequence[Block], source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:
+    """Tables whose rows are whole stories. In a document that has criteria elsewhere, they only summarise."""
+    drafts: list[Draft] = []
+    for block in blocks:
+        if block.kind is not Kind.TABLE:
+            continue
+        rows = [Row(line, cells) for line, cells in enumerate(block.rows, block.line + block.level) if any(cells)]
+        table = story_table(Sheet(source.name, "", rows), options.columns)
+        cards = list(table_cards(table, Notices())) if table else []
+        if any(card.criteria or is_narrative(card.description) or is_narrative(card.title) for card in cards):
+            drafts += read_cards(cards, options, notices)
+    return drafts

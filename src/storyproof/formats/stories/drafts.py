@@ -1,0 +1,127 @@
+"""What a reader found, and how it becomes a story with a key and criterion ids."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path, PurePath
+
+from storyproof.domain.story import Criterion, ExampleTable, Position, Story
+from storyproof.formats.sources import Notices
+from storyproof.formats.stories.titles import parse_title
+
+_KEY_WORDS = 5
+_KEY_LETTERS = 40
+_OPENING = re.compile(r"^as .{1,120}?\bi(?:'d like| would like| want| need| can| should)(?: to)?(?: be able to)? ")
+_BENEFIT = re.compile(r",? (?:so that|in order to) .*")
+_FILLER = frozenset({"a", "an", "the", "my", "to", "of"})
+_MERE_NUMBER = re.compile(r"#?[\d.]+")
+
+
+@dataclass(frozen=True)
+class DraftCriterion:
+    """A criterion without an id. `number` is the one that its author gave it."""
+
+    text: str
+    position: Position
+    number: int | None = None
+    tables: tuple[ExampleTable, ...] = ()
+    inferred: bool = False
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A story that may lack a key. `number` is numbering such as "Requirement 3", and `exact` forbids a new key."""
+
+    position: Position
+    title: str
+    narrative: str = ""
+    criteria: tuple[DraftCriterion, ...] = ()
+    key: str = ""
+    number: str = ""
+    exact: bool = False
+
+
+def with_keys(drafts: Sequence[Draft]) -> list[Draft]:
+    """Give each story of one file a key that depends on neither its criteria nor its neighbours."""
+    counts_from_one = any(re.fullmatch(r"#?0*1(?:\.0*1)?", draft.key) for draft in drafts)
+    keyed = []
+    for draft in drafts:
+        path = PurePath(draft.position.path)
+        key = draft.key if draft.exact else "-".join(draft.key.split())
+        if counts_from_one and not draft.exact and _MERE_NUMBER.fullmatch(key):
+            key = ""
+        if not key and len(drafts) == 1:
+            key = parse_title(re.sub(r"(?<=\d)[-_](?=\D)", " ", path.stem, count=1)).key
+        key = key or _invented_key(draft, path)
+        keyed.append(replace(draft, key=key, title=draft.title or ("" if draft.exact else key)))
+    return keyed
+
+
+def _invented_key(draft: Draft, path: PurePath) -> str:
+    name = _slug(draft.title) or "-".join(filter(None, [_file_name(path), draft.number]))
+    # Kiro, spec-kit and OpenSpec keep each feature in specs/<feature>/, and reuse titles between features.
+    folders = Path(path).absolute().parts[-3:-1] if path.stem in ("requirements", "spec") else ()
+    return f"{_slug(folders[1])}-{name}" if len(folders) == 2 and folders[0] == "specs" else name
+
+
+def _file_name(path: PurePath) -> str:
+    return _slug(path.stem) or "story"
+
+
+def _slug(title: str) -> str:
+    """The first words of a title, with a digest in place of the rest if it is long."""
+    lowered = unicodedata.normalize("NFKD", title[:1000].casefold().replace("’", "'"))
+    lowered = unicodedata.normalize("NFC", re.sub(r"(?<=[a-z])[\u0300-\u036f]+|-(?=\d)", "", lowered))
+    whole = _BENEFIT.sub("", lowered)
+    goal = _OPENING.sub("", whole)
+    words = [word for word in re.findall(r"[^\W_]+", goal.replace("'", "")) if word not in _FILLER]
+    slug = "-".join(words[:_KEY_WORDS])[: _KEY_LETTERS if goal.isascii() else _KEY_LETTERS // 2].rstrip("-")
+    if slug == "-".join(words) and goal == whole:
+        return slug
+    digest = hashlib.sha256(" ".join(re.findall(r"\w+", whole)).encode()).hexdigest()[:4]
+    return f"{slug}-{digest}".lstrip("-")
+
+
+def distinct(drafts: Sequence[Draft], notices: Notices) -> Iterator[Draft]:
+    """Rename each story whose key an earlier one has, so that no two criteria share an id."""
+    taken = {draft.key.casefold() for draft in drafts}
+    first: dict[str, Position] = {}
+    repeats: Counter[str] = Counter()
+    for draft in drafts:
+        earlier = first.get(draft.key.casefold())
+        if earlier is None:
+            first[draft.key.casefold()] = draft.position
+            yield draft
+            continue
+        elsewhere = earlier.path != draft.position.path
+        base = key = f"{_file_name(PurePath(draft.position.path))}-{draft.key}" if elsewhere else draft.key
+        while key.casefold() in taken:
+            repeats[base] += 1
+            key = f"{base}-{repeats[base] + 1}"
+        taken.add(key.casefold())
+        message = f"{draft.key} is also the key of the story at {earlier}, so this one is {key}; give each its own key"
+        notices.warn(draft.position, message)
+        yield replace(draft, key=key)
+
+
+def finish(draft: Draft) -> Story:
+    """The story, its criteria numbered as their author did if that is unambiguous, and else by position."""
+    given = [criterion.number for criterion in draft.criteria if criterion.number is not None]
+    taken = set(given)
+    own = len(taken) == len(given)
+    free = (number for number in count(1) if not own or number not in taken)
+    criteria = tuple(
+        Criterion(
+            id=f"{draft.key}/AC{found.number if own and found.number is not None else next(free)}",
+            text=found.text,
+            position=found.position,
+            tables=found.tables,
+            inferred=found.inferred,
+        )
+        for found in draft.criteria
+    )
+    return Story(draft.key, draft.title, draft.narrative, criteria, draft.position)

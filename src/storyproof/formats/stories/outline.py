@@ -1,0 +1,269 @@
+"""Finds where each story of a document begins and ends.
+
+A story shows itself by evidence: an "As a ..." sentence or a section of criteria. Each piece of evidence joins the
+story that is open or starts a new one, named by the heading above it. Headings without evidence are stories only if
+they say so ("Story 4", "US-7").
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from storyproof.formats.stories.blocks import Block, Kind
+from storyproof.formats.stories.sections import (
+    Passage,
+    is_loose_criterion,
+    narrative_at,
+    opens_story,
+    passage_at,
+    title_before,
+)
+from storyproof.formats.stories.titles import STORY
+from storyproof.formats.stories.vocabulary import EPIC, FEATURE, Section, fold
+
+_LINE_LEVEL = 7  # a title that is only a line of text ranks below every heading
+
+
+@dataclass(eq=False)
+class _Scope:
+    """The stretch of a document under one heading."""
+
+    start: int
+    end: int
+    level: int
+    parent: "_Scope | None"
+    marked: bool = False  # calls itself a story
+    generic: bool = False  # "Description", "Notes": could not be a story's title
+
+    def chain(self) -> list["_Scope"]:
+        return [self, *(self.parent.chain() if self.parent else [])]
+
+
+@dataclass(eq=False)
+class Place:
+    """One story: its blocks are `start` to `end`, and `title` is the index of the line that names it."""
+
+    start: int
+    owner: _Scope
+    end: int = 0
+    title: int | None = None
+    sentence: str = ""
+    passages: list[Passage] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The stories of a document, and the passages of criteria that belong to an epic or to the whole document."""
+
+    places: list[Place]
+    strays: list[int]
+
+
+def outline(blocks: Sequence[Block]) -> Outline:
+    return _Outliner(blocks).outline()
+
+
+def _scopes(blocks: Sequence[Block]) -> list[_Scope]:
+    """For each block, the innermost scope that holds it."""
+    scope = _Scope(-1, len(blocks), 0, None)
+    found = []
+    for index, block in enumerate(blocks):
+        marked = opens_story(block)
+        feature = block.kind is Kind.TEXT and FEATURE.match(fold(block.text[:24])) and not block.emphasis
+        if block.kind is Kind.HEADING or marked or (feature and not any(s.marked for s in scope.chain())):
+            level = block.level or _LINE_LEVEL
+            generic = not marked and (block.section is not None or block.name is not None or block.step is not None)
+            # "## Story 1" keeps the "## Acceptance criteria" and "## Notes" that follow it at its own level.
+            part = generic and block.section is not Section.STORIES
+            while scope.parent and scope.level >= level and not (part and scope.marked and scope.level == level):
+                scope.end, scope = index, scope.parent
+            scope = _Scope(index, len(blocks), level, scope, marked, generic)
+        found.append(scope)
+    return found
+
+
+class _Outliner:
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks = blocks
+        self._scopes = _scopes(blocks)
+        self._places: list[Place] = []
+        self._strays: list[int] = []
+        self._floor = 0  # no story that is yet to be found starts before this block
+        self._criteria_headings = Counter(block.level for block in blocks if block.section is Section.CRITERIA)
+
+    def outline(self) -> Outline:
+        self._gather_evidence()
+        if not self._places and not any(scope.marked for scope in self._scopes):
+            self._gather_scenarios()
+        self._add_bare_titles()
+        self._drop_containers()
+        self._name_and_bound()
+        return Outline(self._places, self._strays)
+
+    def _owner(self, index: int) -> _Scope:
+        """The scope that would name a story whose evidence is at `index`."""
+        chain = self._scopes[index].chain()
+        return next((s for s in chain if s.marked), None) or next(s for s in chain if not s.generic)
+
+    def _gather_evidence(self) -> None:
+        index = 0
+        while index < len(self._blocks):
+            if self._blocks[index].section is Section.CRITERIA:
+                passage = passage_at(self._blocks, index, len(self._blocks))
+                if any(block.kind not in (Kind.HEADING, Kind.RULE) for block in passage.content(self._blocks)):
+                    self._add_criteria(passage)
+                    self._floor = passage.end
+                    index = passage.end - 1
+            elif sentence := narrative_at(self._blocks, index):
+                self._add_narrative(index, sentence)
+                self._floor = index + 1
+            index += 1
+
+    def _gather_scenarios(self) -> None:
+        """Scenarios under headings of their own are the only evidence left."""
+        owners = [self._owner(index) for index, block in enumerate(self._blocks) if block.name]
+        self._places = [Place(max(owner.start, 0), owner) for owner in dict.fromkeys(owners)]
+
+    def _add_narrative(self, index: int, sentence: str) -> None:
+        owner, last = self._owner(index), self._places[-1] if self._places else None
+        block = self._blocks[index]
+        if last and last.owner is owner and not (block.kind is Kind.ITEM and block.title.mark):
+            restated = index == last.start + 1 and self._blocks[last.start].kind is Kind.HEADING
+            listed = block.kind is Kind.ITEM and self._blocks[owner.start].title.family != STORY
+            one_story = owner.marked and not listed and (not last.passages or block.section is None)
+            awaited = not last.sentence and not self._heads_criteria(index)
+            if restated or awaited or (one_story and not (last.passages and self._heads_criteria(index))):
+                last.sentence = last.sentence or sentence
+                return
+        self._open(index, owner).sentence = sentence
+
+    def _heads_criteria(self, index: int) -> bool:
+        return any(block.section is Section.CRITERIA for block in self._blocks[index + 1 : index + 6])
+
+    def _add_criteria(self, passage: Passage) -> None:
+        index = passage.start
+        owner, last = self._owner(index), self._places[-1] if self._places else None
+        if last is None or (owner is not last.owner and owner.start > last.start and not self._is_part(owner, last)):
+            self._open(index, owner).passages.append(passage)
+        elif self._is_shared(index, owner, last):
+            self._share(passage, owner)
+        elif last.passages and not owner.marked and (title := self._new_title(index, last)) is not None:
+            self._places.append(Place(title, owner, title=title, passages=[passage]))
+        else:
+            last.passages.append(passage)
+
+    def _is_part(self, scope: _Scope, place: Place) -> bool:
+        """Whether an unmarked heading inside a story is one of its parts."""
+        inside = place.owner.start < scope.start < place.owner.end and place.owner.parent is not None
+        return inside and not scope.marked and not place.passages and not self._is_epic(place.owner)
+
+    def _is_shared(self, index: int, owner: _Scope, last: Place) -> bool:
+        """Whether a criteria heading stands over several stories, rather than under the last of them."""
+        heading = self._blocks[index]
+        if heading.kind is not Kind.HEADING or owner.marked:
+            return False
+        outranks = heading.level < last.owner.level and owner is not last.owner
+        if last.passages:
+            return outranks or (last.owner.marked and owner is not last.owner)
+        siblings = len(self._places) > 1 and self._places[-2].start > owner.start and not self._places[-2].passages
+        return siblings and self._criteria_headings[heading.level] == 1 and (outranks or owner is last.owner)
+
+    def _share(self, passage: Passage, owner: _Scope) -> None:
+        """Criteria after a list of one-line stories make them one story; after whole stories, they are an epic's."""
+        inside = []
+        while self._places and self._places[-1].start > owner.start and not self._places[-1].passages:
+            if self._places[-1].owner.marked:
+                break
+            inside.append(self._places.pop())
+        if inside and not (self._places and self._places[-1].start > owner.start):
+            self._places.append(Place(inside[-1].start, owner, sentence=inside[-1].sentence, passages=[passage]))
+        else:
+            self._places += reversed(inside)
+            self._strays.append(passage.start)
+
+    def _new_title(self, index: int, last: Place) -> int | None:
+        """The title of a story that has criteria but no narrative, in a document that does not nest its headings."""
+        heading = self._blocks[index]
+        if heading.text != self._blocks[last.passages[0].start].text and not heading.labelled[1]:
+            return None
+        between = [at for at in range(self._floor, index) if self._blocks[at].section is None]
+        headings = [at for at in between if self._blocks[at].kind is Kind.HEADING]
+        lines = [at for at in between if self._blocks[at].kind in (Kind.TEXT, Kind.ITEM)]
+        if heading.kind is Kind.HEADING:
+            return headings[-1] if headings else None
+        title = title_before(self._blocks, index, self._floor)
+        return title if title is not None else next(iter(lines), None)
+
+    def _open(self, index: int, owner: _Scope) -> Place:
+        title = title_before(self._blocks, index, max(self._floor, owner.start + 1))
+        self._places.append(Place(index if title is None else title, owner, title=title))
+        return self._places[-1]
+
+    def _is_epic(self, scope: _Scope) -> bool:
+        return scope.start >= 0 and not scope.marked and bool(EPIC.match(fold(self._blocks[scope.start].text)))
+
+    def _add_bare_titles(self) -> None:
+        """Add the headings that call themselves stories but have neither a narrative nor a criteria heading."""
+        owners = {place.owner for place in self._places}
+        holders = {scope for owner in owners for scope in owner.chain()}
+        titles = [self._blocks[owner.start].title for owner in owners if owner.marked]
+        families, marks = {title.family for title in titles}, {title.mark for title in titles if title.mark}
+        candidates = [scope for scope in dict.fromkeys(self._scopes) if scope.marked and scope not in holders]
+        told = any(self._blocks[scope.start].title.family == STORY for scope in candidates)
+        for scope in candidates:
+            block = self._blocks[scope.start]
+            title, outer = block.title, scope.chain()[1:]
+            if title.mark in marks or any(parent.marked and parent in owners for parent in outer):
+                continue
+            if self._places and any(self._is_aside(parent) for parent in outer):
+                continue
+            heading = block.kind is Kind.HEADING
+            evident = any(is_loose_criterion(self._blocks, at) for at in range(scope.start + 1, scope.end))
+            kin = title.family == STORY or title.family in families or block.level == 1
+            alone = not owners and (title.family == STORY or (not told and (heading or evident or scope.start == 0)))
+            if alone or (kin and (heading or evident)):
+                self._places.append(Place(scope.start, scope))
+        self._places.sort(key=lambda place: place.start)
+
+    def _is_aside(self, scope: _Scope) -> bool:
+        return scope.start >= 0 and self._blocks[scope.start].section is Section.ASIDE
+
+    def _drop_containers(self) -> None:
+        """An epic's own narrative and criteria do not make it a story beside those that it holds."""
+        holders = {scope for place in self._places for scope in place.owner.chain()[1:]}
+        marked = {scope for place in self._places if place.owner.marked for scope in place.owner.chain()[1:]}
+        shares = Counter(place.owner for place in self._places)
+        kept = []
+        for place in self._places:
+            owner = place.owner
+            bare = not place.passages and shares[owner] == 1
+            if owner in holders and (self._is_epic(owner) or (bare and (owner in marked or not place.sentence))):
+                self._strays.append(place.start)
+            else:
+                kept.append(place)
+        self._places = kept
+
+    def _name_and_bound(self) -> None:
+        shares = Counter(place.owner for place in self._places)
+        holders = {scope for place in self._places for scope in place.owner.chain()[1:]}
+        seen: set[_Scope] = set()
+        for place in self._places:
+            owner = place.owner
+            alone = shares[owner] == 1 and owner not in holders
+            first_of_marked = owner.marked and owner not in seen and bool(place.passages)
+            seen.add(owner)
+            if owner.start >= 0 and (alone or first_of_marked) and not self._is_epic(owner):
+                place.title = place.start = owner.start
+            elif len(self._places) == 1:
+                place.start = 0
+                place.title = self._opening_title(place)
+        for place, following in zip(self._places, [*self._places[1:], None], strict=False):
+            own = place.title == place.owner.start or len(self._places) == 1
+            end = place.owner.end if own else self._scopes[place.start].end
+            end = max([end, *(passage.end for passage in place.passages)])
+            place.end = min(end, following.start) if following else end
+
+    def _opening_title(self, place: Place) -> int | None:
+        first = self._blocks[0]
+        named = first.is_prose and first.section is None and len(first.text) <= 120 and not first.name
+        return 0 if named and not narrative_at(self._blocks, 0) and place.title is None else place.title

@@ -1,0 +1,214 @@
+"""Recognises each input by its content, and hands it to the reader of that format."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from storyproof.domain.story import Position, Story
+from storyproof.errors import InputError
+from storyproof.formats.gherkin import looks_like_gherkin, parse_feature
+from storyproof.formats.markup import html_to_text
+from storyproof.formats.sources import Notice, Notices, ReadOptions, Source, load_sources, read_text
+from storyproof.formats.stories.cards import Card, read_card, read_cards
+from storyproof.formats.stories.documents import read_markdown, split_front_matter
+from storyproof.formats.stories.drafts import Draft, distinct, finish, with_keys
+from storyproof.formats.stories.features import read_feature
+from storyproof.formats.stories.jira import rest_card, xml_cards
+from storyproof.formats.stories.records import RecordReader
+from storyproof.formats.stories.sheets import looks_like_csv, story_table, table_cards
+from storyproof.formats.structured import load_json, load_xml, load_yaml
+from storyproof.formats.tables import (
+    Sheet,
+    choose_sheets,
+    is_tagged_table,
+    is_workbook,
+    read_text_tables,
+    read_workbook,
+)
+
+_JSON = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+(?:[{\[]\s*+[{\["\]}]|"[^"\n]*+"\s*+[,\]]|\]\s*+\Z))')
+_XML = re.compile(r"\s*+(?:<!--.{0,2000}?-->\s*+){0,3}<(?:\?xml|rss\b|channel>|item>|!DOCTYPE (?!html))", re.DOTALL)
+_HTML = re.compile(r"\s*+<(?:!doctype html|html|body)\b", re.IGNORECASE)
+_YAML_START = re.compile(r"(?:\s*+(?:#.*+|---|%YAML.*+)\n)*+\s*+(?:-\s++)?[\"']?[\w.-]++[\"']?:(?:\s|$)")
+_YAML_STORY_KEY = re.compile(
+    r"^[ -]*+(?:(?P<sure>(?:user_?)?[sS]?tories|acceptance[_-]?[cC]riteria|as_?[aA]|i_?[wW]ant)"
+    r"|id|key|title|story|criteria|acceptance|description):",
+    re.MULTILINE,
+)
+_NOT_GHERKIN = re.compile(r"^[ \t]*+(?:[-•] |\d+[.)] |\*\*|#{2,6} |```$|Acceptance [Cc]riteria)", re.MULTILINE)
+_FEATURE_LINE = re.compile(r"^[ \t]*+Feature:", re.MULTILINE)
+_MAX_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class StoryReading:
+    """The stories in some inputs, what had to be assumed to read them, and what was left out."""
+
+    stories: tuple[Story, ...]
+    warnings: tuple[Notice, ...] = ()
+    skipped: tuple[Notice, ...] = ()
+
+
+def read_stories(
+    paths: Iterable[str | Path], options: ReadOptions | None = None, *, allow_none: bool = False
+) -> StoryReading:
+    """Read files, folders and `-` for standard input. Finding no story is an error, unless `allow_none`."""
+    paths = list(paths)
+    notices = Notices()
+    drafts: list[Draft] = []
+    for source in load_sources(paths, notices):
+        try:
+            drafts += with_keys(_read_source(source, options or ReadOptions(), notices))
+        except InputError as error:
+            # A folder may hold anything, but a broken story must not drop out of a run unnoticed.
+            if source.named or error.code not in ("no_stories", "not_text", "bad_workbook"):
+                raise
+            notices.skip(Position(source.name), error.message.removeprefix(f"{source.name}: "))
+    if not drafts and not allow_none:
+        reasons = "".join(f"\n  {notice}" for notice in notices.skipped[:_MAX_SHOWN])
+        where = ", ".join(map(str, paths)) or "nothing was named"
+        raise InputError("no_stories", f"{where}: no story was found; name a file that holds one{reasons}")
+    stories = tuple(map(finish, distinct(drafts, notices)))
+    return StoryReading(stories, notices.warnings, notices.skipped)
+
+
+def story_from_jira(
+    issue: Mapping[str, Any],
+    names: Mapping[str, str] | None = None,
+    *,
+    criteria_field: str | None = None,
+    origin: str = "Jira",
+) -> Story:
+    """A REST issue, in wiki markup or ADF. `names` maps the ids of custom fields to their names."""
+    notices = Notices()
+    card = rest_card(issue, names or {}, criteria_field, Position(origin), notices)
+    return finish(with_keys([read_card(card, notices)])[0])
+
+
+def story_from_markdown(key: str, title: str, body: str, *, origin: str) -> Story:
+    """One story whose key and title are known, such as a GitHub issue."""
+    card = Card(Position(origin), key, title, body.replace("\r\n", "\n").replace("\0", ""))
+    return finish(with_keys([read_card(card, Notices())])[0])
+
+
+def _read_source(source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:
+    if is_workbook(source.data):
+        return _read_sheets(read_workbook(source.name, source.data), source, options, notices)
+    text = read_text(source, options, notices)
+    if _JSON.match(text):
+        return _read_records(_load_json(text, source), source, options, notices)
+    if is_tagged_table(text) and (drafts := _read_tagged(text, source, options, notices)):
+        return drafts
+    if _HTML.match(text):
+        text = html_to_text(text)
+    elif _XML.match(text):
+        return _read_xml(source, options, notices)
+    for reader in (_read_gherkin, _read_yaml, _read_csv):
+        if (found := reader(text, source, options, notices)) is not None:
+            return found
+    return read_markdown(text, source, options, notices) or _refuse(source, "holds no story")
+
+
+def _refuse(source: Source, problem: str) -> list[Draft]:
+    raise InputError("no_stories", f"{source.name}: {problem}")
+
+
+def _load_json(text: str, source: Source) -> object:
+    lines = text.strip().split("\n")
+    if len(lines) > 1 and all(line.startswith("{") and line.rstrip().endswith("}") for line in lines):
+        text = f"[{(',' + chr(10)).join(lines)}]"
+    try:
+        return load_json(text, source.name)
+    except InputError:
+        if source.named or re.search(r'(?i)criteria"|stories"|"summary"', text):
+            raise
+        return None
+
+
+def _read_records(document: object, source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:
+    cards = RecordReader(source.name, options, notices).cards(document)
+    if not cards:
+        return _refuse(source, "holds no story; give each one a title and acceptance_criteria, or use --column")
+    return list(read_cards(cards, options, notices))
+
+
+def _read_xml(source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:
+    document = load_xml(source, options) if source.named or b"<rss" in source.data[:4000] else None
+    cards = list(xml_cards(document, source.name, options.columns.get("criteria"))) if document else []
+    if not any(card.key for card in cards):
+        return _refuse(source, "is XML, but not a Jira export; for test cases, use `storyproof cases`")
+    return list(read_cards(cards, options, notices))
+
+
+def _read_gherkin(text: str, source: Source, options: ReadOptions, notices: Notices) -> list[Draft] | None:
+    # Content cannot tell a feature that is broken on its first line from a note, so here the name has a say.
+    named = source.name.lower().endswith(".feature")
+    if not looks_like_gherkin(text) and not (named and (_FEATURE_LINE.search(text) or not _NOT_GHERKIN.search(text))):
+        return None
+    try:
+        feature = parse_feature(text, source.name)
+    except InputError:
+        if named and not looks_like_gherkin(text) and not _FEATURE_LINE.search(text):
+            tentative = read_markdown(text, Source(source.name, source.data, named=False), options, Notices())
+            if tentative:
+                return None
+        if named or not (_NOT_GHERKIN.search(text) or len(_FEATURE_LINE.findall(text)) > 1):
+            raise
+        return None
+    if feature is None:
+        notices.skip(Position(source.name), "holds no feature")
+        return []
+    return [read_feature(feature, source.name, notices)] if feature.scenarios or not feature.description else None
+
+
+def _read_yaml(text: str, source: Source, options: ReadOptions, notices: Notices) -> list[Draft] | None:
+    body = split_front_matter(text)[1]
+    keys = list(_YAML_STORY_KEY.finditer(body)) if _YAML_START.match(body) else []
+    named = source.name.lower().endswith((".yaml", ".yml"))
+    if not keys and not named:
+        return None
+    try:
+        cards = RecordReader(source.name, options, notices).cards(load_yaml(text, source.name))
+    except InputError as error:
+        if error.code != "bad_yaml" or any(key["sure"] for key in keys):
+            raise
+        cards = []
+    if not cards and named and keys:
+        return _read_records(load_yaml(text, source.name) if source.named else None, source, options, notices)
+    return list(read_cards(cards, options, notices)) if cards else None
+
+
+def _read_csv(text: str, source: Source, options: ReadOptions, notices: Notices) -> list[Draft] | None:
+    named = source.name.lower().endswith((".csv", ".tsv"))
+    if not looks_like_csv(text, options.columns) and not (named and options.columns):
+        probe = Source(source.name, source.data, named=False)
+        if not named or read_markdown(text, probe, options, Notices()):
+            return None
+    return _read_sheets(read_text_tables(source.name, text), source, options, notices)
+
+
+def _read_tagged(text: str, source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:
+    sheets = read_text_tables(source.name, text)
+    if any(story_table(sheet, options.columns) for sheet in sheets):
+        return _read_sheets(sheets, source, options, notices)
+    return []
+
+
+def _read_sheets(sheets: Sequence[Sheet], source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:
+    chosen, notes = choose_sheets(sheets, options.sheets)
+    for note in notes:
+        report = notices.skip if "skipped" in note else notices.warn
+        report(Position(source.name), note.removeprefix(source.name).lstrip(": "))
+    tables = [(sheet, story_table(sheet, options.columns)) for sheet in chosen]
+    if not any(table for _, table in tables):
+        remedy = "name them with --column title=NAME --column criteria=NAME; for test cases, use `storyproof cases`"
+        return _refuse(source, f"no header names the columns of a story; {remedy}")
+    cards: list[Card] = []
+    for sheet, table in tables:
+        if table:
+            cards += table_cards(table, notices)
+        else:
+            notices.skip(Position(source.name, 1, sheet.name), "no header on this sheet names the columns of a story")
+    return list(read_cards(cards, options, notices))

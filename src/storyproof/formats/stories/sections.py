@@ -1,0 +1,278 @@
+"""Finds which blocks of a story hold its criteria."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from storyproof.formats.stories.blocks import Block, Kind
+from storyproof.formats.stories.criteria import has_step_columns, split_line
+from storyproof.formats.stories.titles import REQUIREMENT, STORY
+from storyproof.formats.stories.vocabulary import (
+    BACKGROUND,
+    CONTINUES_NARRATIVE,
+    EARS,
+    EXAMPLES,
+    Section,
+    Step,
+    fold,
+    is_narrative,
+    states_outcome,
+)
+
+_FIELDS_BEFORE_NARRATIVE = 8
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A run of blocks that holds criteria. If `headed`, the first is their heading."""
+
+    start: int
+    end: int
+    headed: bool = True
+
+    def content(self, blocks: Sequence[Block]) -> list[Block]:
+        body = list(blocks[self.start + self.headed : self.end])
+        heading = blocks[self.start]
+        inline = heading.labelled[1] if self.headed else ""
+        if inline and not (body and (heading.kind is Kind.HEADING or heading.is_label)):
+            return [*split_line(Block(Kind.TEXT, heading.line, inline), at_semicolons=True), *body]
+        return split_line(body[0], at_semicolons=False) if len(body) == 1 and body[0].is_prose else body
+
+
+def narrative_at(blocks: Sequence[Block], index: int) -> str:
+    """The "As a ..., I want ..." sentence that starts at `index`, or nothing."""
+    block = blocks[index]
+    if not block.is_prose:
+        return ""
+    parts = []
+    for following in blocks[index + 1 : index + 3]:
+        if not CONTINUES_NARRATIVE.match(fold(following.text[:20])) or not following.is_prose:
+            break
+        parts.append(following.text)
+    label, rest = block.labelled
+    for opening in dict.fromkeys([block.title.text, rest if len(label) < 80 else ""]):
+        sentence = " ".join([opening, *parts])
+        if opening and is_narrative(sentence) and block.section is not Section.CRITERIA:
+            return sentence
+    return ""
+
+
+def opens_story(block: Block) -> bool:
+    """Whether a heading or line calls itself a story, by a word, a number or a key."""
+    title = block.title
+    if not title.family or block.section is Section.CRITERIA:
+        return False
+    if block.kind is Kind.HEADING:
+        return True
+    spelt_out = title.set_off or bool(block.emphasis) or title.text[:1].isupper()
+    return block.kind is Kind.TEXT and bool(title.mark) and spelt_out
+
+
+def title_before(blocks: Sequence[Block], index: int, floor: int) -> int | None:
+    """The line, not a heading, that names the story whose narrative or criteria start at `index`."""
+    found = None
+    for at in range(index - 1, max(floor, index - _FIELDS_BEFORE_NARRATIVE) - 1, -1):
+        block = blocks[at]
+        if block.kind not in (Kind.TEXT, Kind.ITEM) or block.name or block.step:
+            break
+        if block.section in (Section.TITLE, Section.KEY):
+            found = at
+        elif block.section is None:
+            short = len(block.text) <= 100 and not block.text.endswith((".", "。"))
+            follows = at > 0 and blocks[at - 1].section in (Section.TITLE, Section.KEY) and at > floor
+            if follows and not blocks[at - 1].labelled[1]:
+                return at - 1
+            return at if short and found is None and _is_set_apart(blocks, at) else found
+    return found
+
+
+def _is_set_apart(blocks: Sequence[Block], index: int) -> bool:
+    block, following = blocks[index], blocks[index + 1]
+    if block.kind is Kind.TEXT:
+        return block.spaced or block.is_label
+    introduces = following.indent > block.indent or (following.kind is Kind.TEXT and not following.spaced)
+    return (introduces and (block.spaced or block.number is not None or following.indent > block.indent)) or (
+        block.is_label and following.kind is Kind.TEXT
+    )
+
+
+def passage_at(blocks: Sequence[Block], start: int, limit: int, *, headed: bool = True) -> Passage:
+    """The criteria under the heading at `start`, or those that begin there, up to whatever ends them."""
+    heading = blocks[start]
+    first: Block | None = None if headed else heading
+    for index in range(start + 1, limit):
+        block = blocks[index]
+        if _is_next_story(blocks, index, first, limit):
+            title = title_before(blocks, index, start + 2)
+            return Passage(start, index if title is None else title, headed)
+        if block.section is Section.CRITERIA and block.kind is not Kind.HEADING and first:
+            title = title_before(blocks, index, start + 2)
+            return Passage(start, index if title is None else title, headed)
+        following = blocks[index + 1] if index + 1 < limit else None
+        if _ends(heading, first, block, following) or (not headed and _ends_loose(heading, blocks[index - 1], block)):
+            return Passage(start, index, headed)
+        first = first or (block if block.kind is not Kind.RULE else None)
+    return Passage(start, limit, headed)
+
+
+def _is_next_story(blocks: Sequence[Block], index: int, first: Block | None, limit: int) -> bool:
+    block = blocks[index]
+    if opens_story(block) and (block.title.family == STORY or block.kind is Kind.HEADING):
+        return block.title.family in (STORY, REQUIREMENT) or _has_own_parts(blocks, index, limit)
+    if opens_story(block) and _has_own_parts(blocks, index, limit):
+        return True
+    if not narrative_at(blocks, index):
+        return False
+    if index + 1 < limit and blocks[index + 1].section is Section.CRITERIA:
+        return True
+    if first is None:
+        return False
+    # Some teams word their criteria as "As a user, I can ...". Those stay in the list that they are items of.
+    in_list = block.kind is first.kind and block.indent >= first.indent and block.marker[:1] == first.marker[:1]
+    numbered_on = block.number is not None and first.number is not None and block.indent == first.indent
+    in_feature = not block.spaced and fold(blocks[index - 1].text[:8]).startswith("feature")
+    return not (in_feature or (block.kind is Kind.ITEM and (in_list or numbered_on or first.kind is not Kind.ITEM)))
+
+
+def _has_own_parts(blocks: Sequence[Block], index: int, limit: int) -> bool:
+    """Whether a keyed line is followed by a narrative or a criteria heading, which a keyed criterion is not."""
+    for at in range(index + 1, min(limit, index + _FIELDS_BEFORE_NARRATIVE)):
+        if opens_story(blocks[at]):
+            break
+        if blocks[at].section is Section.CRITERIA or narrative_at(blocks, at):
+            return True
+    return False
+
+
+def _ends(heading: Block, first: Block | None, block: Block, following: Block | None) -> bool:
+    if block.kind is Kind.RULE:
+        under_heading = heading.kind is Kind.HEADING and following is not None and following.level > heading.level
+        return first is not None and not (under_heading or (following and (following.name or following.step)))
+    if block.name or not block.is_prose:
+        return False
+    if block.kind is Kind.HEADING:
+        return _heading_ends(heading, first, block)
+    if block.section is Section.CRITERIA:
+        return True
+    outer = first is None or first.kind is not Kind.ITEM or block.indent <= first.indent
+    if block.kind is Kind.ITEM:
+        sibling = heading.kind is Kind.ITEM and heading.section is not None and block.indent <= heading.indent
+        nests = first is None or first.indent > heading.indent or first.kind is not Kind.ITEM
+        field = block.section is not None or (bool(block.emphasis) and not block.step and bool(heading.emphasis))
+        dedented = heading.section is not None and block.indent < heading.indent - 1
+        return dedented or (sibling and (field or (nests and (first is not None or bool(heading.labelled[1])))))
+    return outer and not block.step and _line_ends(heading, first, block)
+
+
+def _heading_ends(heading: Block, first: Block | None, block: Block) -> bool:
+    if block.section not in (None, Section.RULES) and not _is_group_name(heading, block):
+        return True
+    if heading.kind is Kind.HEADING:
+        return block.level <= heading.level
+    if first is None:
+        return bool(heading.labelled[1])
+    return not (first.kind is Kind.HEADING and block.level >= first.level)
+
+
+def _is_group_name(heading: Block, block: Block) -> bool:
+    """ "Technical requirements" beneath "Acceptance criteria" is a group of them; "Technical notes" is not."""
+    beneath = heading.kind is Kind.HEADING and (block.kind is not Kind.HEADING or block.level > heading.level)
+    name = fold(block.labelled[0]).strip()
+    grouping = name.endswith(("requirements", "criteria", "technical", "testing", "design", "implementation"))
+    return beneath and block.section is Section.ASIDE and grouping and block.is_label
+
+
+def _line_ends(heading: Block, first: Block | None, block: Block) -> bool:
+    if EXAMPLES.match(fold(block.text[:20])) or BACKGROUND.match(fold(block.text[:20])):
+        return False
+    if block.section is Section.RULES and "done" not in fold(block.text[:40]) and block.is_label:
+        return first is not None and heading.kind is not Kind.HEADING and first.kind is Kind.ITEM
+    if block.section is not None:
+        return not _is_group_name(heading, block) and (first is not None or not block.labelled[1])
+    if first is None:
+        return heading.kind is not Kind.HEADING and bool(heading.labelled[1]) and (block.spaced or block.is_label)
+    # A label like the heading's own is its sibling, unless the criteria have come in labelled groups from the start.
+    labelled = block.is_label or (bool(block.emphasis) and bool(block.labelled[1]))
+    grouped = first.kind is not Kind.ITEM and (first.is_label or first.name is not None)
+    field = bool(block.emphasis) and not block.is_label and first.kind is not Kind.ITEM and first.is_label
+    return heading.kind is not Kind.HEADING and labelled and (not grouped or (field and block.spaced))
+
+
+def _ends_loose(opening: Block, previous: Block, block: Block) -> bool:
+    """Criteria without a heading end at the first prose that is not plainly part of them."""
+    if block.name or block.step or not block.is_prose or EXAMPLES.match(fold(block.text[:20])):
+        return False
+    if opening.kind is Kind.HEADING or opening.name:
+        return block.kind is Kind.HEADING
+    return block.kind is not Kind.ITEM and block.indent <= opening.indent and (block.spaced or previous.is_label)
+
+
+def is_loose_criterion(blocks: Sequence[Block], index: int) -> bool:
+    """Whether a block is a criterion by its own form: a label, Given/When/Then, or an EARS sentence."""
+    block = blocks[index]
+    if block.kind is Kind.TABLE:
+        return has_step_columns(block)
+    if block.name or (block.is_prose and EARS.match(fold(block.text[:500])) and block.kind is not Kind.HEADING):
+        return True
+    if BACKGROUND.match(fold(block.text[:20])):
+        return index + 1 < len(blocks) and blocks[index + 1].step is Step.GIVEN
+    if block.step not in (Step.GIVEN, Step.WHEN) or block.kind is Kind.HEADING:
+        return False
+    return states_outcome(block.text) or any(later.step is Step.THEN for later in blocks[index + 1 : index + 8])
+
+
+def implied_passages(blocks: Sequence[Block], start: int, end: int, *, lists: bool = True) -> list[Passage]:
+    """Where the criteria are in a story that has no heading for them: the best evidence present wins."""
+    loose = list(_loose_passages(blocks, start, end))
+    # OpenSpec opens a requirement with a SHALL sentence, and its scenarios are the criteria.
+    named = [index for passage in loose for index in range(passage.start, passage.end) if blocks[index].name]
+    if named:
+        opening = named[0] - next((p.start for p in loose if p.start <= named[0] < p.end), named[0])
+        loose = [passage for passage in loose if passage.end > named[0]]
+        if opening and not BACKGROUND.match(fold(blocks[loose[0].start].text)):
+            loose[0] = replace(loose[0], start=named[0])
+        return loose
+    return list(_rules_passages(blocks, start, end)) or loose or (_first_list(blocks, start, end) if lists else [])
+
+
+def _loose_passages(blocks: Sequence[Block], index: int, end: int) -> Iterator[Passage]:
+    floor, aside = index, False
+    while index < end:
+        block = blocks[index]
+        if block.is_label and not block.step:
+            aside = block.section is Section.ASIDE and not BACKGROUND.match(fold(block.text))
+        if aside or not is_loose_criterion(blocks, index):
+            index += 1
+            continue
+        # The items before it in the same list are criteria too.
+        while index > floor and block.kind is blocks[index - 1].kind is Kind.ITEM and not block.name:
+            if narrative_at(blocks, index - 1) or blocks[index - 1].section:
+                break
+            index -= 1
+        passage = passage_at(blocks, index, end, headed=False)
+        yield passage
+        floor = index = passage.end
+
+
+def _rules_passages(blocks: Sequence[Block], index: int, end: int) -> Iterator[Passage]:
+    found: list[Passage] = []
+    while index < end:
+        if blocks[index].section is Section.RULES:
+            found.append(passage_at(blocks, index, end))
+        index = max(index + 1, found[-1].end if found else 0)
+    filled = [passage for passage in found if passage.content(blocks)]
+    # A definition of done is about process, so it counts only where nothing else does.
+    proper = [passage for passage in filled if "done" not in fold(blocks[passage.start].text[:40])]
+    yield from proper or filled
+
+
+def _first_list(blocks: Sequence[Block], start: int, end: int) -> list[Passage]:
+    for index in range(start, end):
+        block = blocks[index]
+        if block.section in (Section.ASIDE, Section.STORIES) and not block.labelled[1]:
+            break
+        if block.kind is Kind.HEADING and block.section is None:
+            break
+        part_of_story = narrative_at(blocks, index) or CONTINUES_NARRATIVE.match(fold(block.text[:20]))
+        if block.kind is Kind.ITEM and not part_of_story and not block.section:
+            return [passage_at(blocks, index, end, headed=False)]
+    return []
