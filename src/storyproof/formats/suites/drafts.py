@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from storyproof.domain.case import Case, Step
 from storyproof.domain.story import Position
 from storyproof.formats.suites.steps import parse_steps
-from storyproof.formats.tables.columns import fold
+from storyproof.formats.tables.columns import Field, fold
 
 _CRITERION = re.compile(r"\S+/AC\d+")
-_NOT_TESTS = frozenset(
-    map(
-        fold,
-        "precondition|test set|test plan|test execution|sub test execution|test suite|shared steps|folder|"
-        "epic|story|user story|bug|task|sub-task|feature|requirement|product backlog item".split("|"),
-    )
+_NOT_TESTS = Field(
+    "kind",
+    "precondition|test set|test plan|test execution|sub test execution|test suite|shared steps|folder|"
+    "epic|story|user story|bug|task|sub-task|feature|requirement|product backlog item",
 )
 
 
@@ -69,7 +67,7 @@ class Draft:
 
 def is_test(kind: str) -> bool:
     """Whether a tracker's issue type may be that of a test case."""
-    return fold(kind[:40]) not in _NOT_TESTS
+    return fold(kind[:40]) not in _NOT_TESTS.ranks
 
 
 def one_line(text: str) -> str:

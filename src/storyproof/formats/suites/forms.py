@@ -1,5 +1,6 @@
 """Cases laid out as forms: labels beside their values, and perhaps a table of steps beneath."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from storyproof.domain.case import Case, Step
@@ -70,7 +71,7 @@ def step_in(row: Row, columns: dict[str, int]) -> Step:
 
 def _pairs(row: Row) -> Iterator[tuple[str, str]]:
     cells = [cell for cell in row.cells if cell]
-    for label, value in zip(cells, [*cells[1:], ""], strict=True):
+    for label, value in itertools.pairwise([*cells, ""]):
         inline, _, rest = label.partition(":")
         if rest.strip() and (name := field_for(inline, rest.strip())):
             yield name, rest.strip()

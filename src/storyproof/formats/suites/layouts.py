@@ -74,7 +74,7 @@ class Layout:
         return steps or [Step("")]
 
     def _steps_in(self, cells: list[str]) -> list[Step]:
-        lists = [self.steps_in_one_row and unquote_items(cell) or [cell] for cell in cells]  # noqa: RUF021
+        lists = [(unquote_items(cell) if self.steps_in_one_row else None) or [cell] for cell in cells]
         return [Step(*parts) for parts in itertools.zip_longest(*lists, fillvalue="") if any(parts)]
 
     def _case(self, parts: dict[str, str], steps: list[Step]) -> Case:
@@ -199,7 +199,7 @@ ZEPHYR = Layout(
 )
 QASE = Layout(
     {
-        "v2.id": "number",
+        "v2.id": lambda case: "",  # Qase would take a number for the id of a case to replace
         "title": "title",
         "description": "description",
         "preconditions": "preconditions",
@@ -219,12 +219,8 @@ QASE = Layout(
         "steps_data": "data",
         "milestone_id": lambda case: "",
         "milestone": lambda case: "",
-        "suite_id": "suite_id",
-        "suite_parent_id": "suite_parent_id",
-        "suite": "suite",
-        "suite_without_cases": "suite_without_cases",
-        "parameters": lambda case: "",
     }
+    | dict.fromkeys(("suite_id", "suite_parent_id", "suite", "suite_without_cases", "parameters"), lambda case: "")
     | _ours("section", "type", "priority", "stories", "criteria"),
     steps_in_one_row=True,
 )

@@ -21,7 +21,8 @@ _LABEL = re.compile(
     r"(?:[-*] +)?(?:\*\*([^*:\uff1a]{1,40})(?:[:\uff1a]\*\*|\*\* ?[:\uff1a]?)|([^*:\uff1a]{1,40})[:\uff1a])(.*)"
 )
 _NAMED = re.compile(
-    r"\W{0,3}((?i:test ?case|тест-кейс) ?[#№]? ?[\w.-]{0,20}\d|[A-ZА-Я]{1,8}(?:[-_][A-Z]{1,12}){0,3}[-_ ]?\d[\w.-]{0,12}?)"
+    r"\W{0,3}((?i:test ?case|тест-кейс) ?[#№]? ?[\w.-]{0,20}\d"
+    r"|[A-ZА-Я]{1,8}(?:[-_][A-Z]{1,12}){0,3}[-_ ]?\d[\w.-]{0,12}?)"
     r"(?:$|[\]:.\uff1a]? +(?:[-\u2013\u2014:|] +)?(.*))"
 )
 _TEST_ID = re.compile(r"(?i)test|тест|tc|тк|ct|cp")
@@ -83,8 +84,8 @@ def _blocks(text: str) -> list[_Block]:
         fenced ^= line.lstrip().startswith("```")
         heading = None if fenced else _HEADING.match(line)
         name, level = (plain(heading[2]), len(heading[1])) if heading else ("", 0)
-        is_label = level > (trail[-1][0] if trail else 6) and field_for(name, "") not in ("", *_SINGLE_LINE)
-        if not heading or (is_label and not _is_titled(name)):
+        is_label = level > (trail[-1][0] if trail else 6) and bool(meanings(name)) and ": " not in name
+        if not heading or (is_label and not _names_a_case(name)):
             blocks[-1].lines.append((number, f"{name.rstrip(':')}:" if heading else line))
             continue
         trail = [entry for entry in trail if entry[0] < level]
@@ -94,13 +95,9 @@ def _blocks(text: str) -> list[_Block]:
     return blocks
 
 
-def _is_titled(heading: str) -> bool:
-    return (
-        ": " in heading
-        or not meanings(heading.rstrip(":"))
-        or "title" in meanings(heading)[:1]
-        and "case" in heading.lower()
-    )  # noqa: RUF021
+def _names_a_case(heading: str) -> bool:
+    """Whether a heading is "Test cases" or "Scenario", under which cases stand, and not the label of a part."""
+    return "title" in meanings(heading) and bool(re.search(r"(?i)cas[eo]|scenario|cenário|кейс|^tests?$", heading))
 
 
 def _label(line: str) -> tuple[str, str] | None:
@@ -119,8 +116,8 @@ def _read_parts(block: _Block, drafts: list[Draft], path: str) -> Iterator[Sheet
 
     def close() -> None:
         text = "\n".join(value).strip()
-        if name not in ("steps", "expected", "data") or "\n" not in text:
-            text = text.removeprefix("- ") if len(value) > 1 and "\n" not in text else text
+        if not any(value[:1]) and "\n" not in text:
+            text = text.removeprefix("- ")  # a list of one item
         if name:
             fill(drafts[-1], name, text)
         value.clear()

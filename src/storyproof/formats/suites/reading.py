@@ -75,7 +75,6 @@ def _is_empty(path: Path) -> bool:
 
 
 def _read_source(source: Source, options: ReadOptions, notices: Notices) -> list[Case]:
-    already = len(notices.skipped) if source.named else 0
     if is_workbook(source.data):
         cases = read_sheets(read_workbook(source.name, source.data), options, notices)
     else:
@@ -86,7 +85,7 @@ def _read_source(source: Source, options: ReadOptions, notices: Notices) -> list
         if not cases and source.name.endswith(".feature"):
             return _read_gherkin(text, source, notices)  # its parser can say which line is wrong
     if not cases:
-        reasons = [f" ({notice})" for notice in notices.skipped[already:][:1]] if source.named else []
+        reasons = [f" ({n})" for n in (notices.skipped[-1:] if source.named else ()) if n.position.path == source.name]
         raise InputError(
             "no_cases",
             f"{source.name}: no test cases were found{''.join(reasons)}; a table needs a header such as "
@@ -110,7 +109,10 @@ def _read_text(text: str, source: Source, options: ReadOptions, notices: Notices
         return read_tree(from_xml(load_xml(source, options)), name, notices)
     if _JSON.match(text):
         return read_tree(load_json(text, name), name, notices)
+    return _read_untagged(text, name, options, notices)
 
+
+def _read_untagged(text: str, name: str, options: ReadOptions, notices: Notices) -> list[Case]:
     def as_yaml(notices: Notices) -> list[Case]:
         return read_tree(load_yaml(text, name), name, notices)
 

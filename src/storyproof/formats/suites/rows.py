@@ -11,14 +11,17 @@ from storyproof.formats.sources import Notices
 from storyproof.formats.suites.drafts import Draft, is_test, one_line
 from storyproof.formats.suites.sections import Sections
 from storyproof.formats.suites.steps import is_list, parse_steps, without_number
-from storyproof.formats.suites.vocabulary import IDENTIFIER, UNREAD_FIELDS
+from storyproof.formats.suites.vocabulary import IDENTIFIER, TALLY, UNREAD_FIELDS
 from storyproof.formats.tables import Row, Table
 
 _STEP_FIELDS = ("step", "steps", "step_expected", "expected", "data", "script")
 _SUBSTANCE = ("step", "steps", "step_expected", "expected", "script")
 _CASE_FIELDS = ("description", "preconditions", "labels", "stories", "criteria")
-_SINGLE = frozenset({"id", "number", "steps", "type", "priority", "kind", "step_number", "folder", "title"})
+_SINGLE = frozenset({"id", "number", "type", "priority", "kind", "step_number", "folder", "title"})
 _PLACEHOLDER = re.compile(r"(?i)[-\u2013\u2014]{1,3}|n/?a")
+_LAID_OUT = re.compile(
+    r"(?im)^(?:\d{1,3}\. )?<(?:p|div|span|ul|ol|li|html|body|strong|em|font|table|h\d)\b|</li>|</p>$"
+)
 _LINK = re.compile(
     r"(?i)(?:[^\n:]{0,40}: *)?(?:https?://|www\.)\S+|\W*(?:back|return|go) to (?:\w+ )?(?:index|top|toc)"
 )
@@ -122,7 +125,7 @@ class _RowReader:
             filled = [at for at in columns if at < len(cells) and cells[at]]
             if not filled:
                 continue
-            text = cells[filled[0]] if name in _SINGLE else "\n".join([cells[at] for at in filled])
+            text = cells[filled[0]] if name in _SINGLE or len(columns) == 1 else self._joined(row, filled)
             if name != "title" and len(text) <= 3 and _PLACEHOLDER.fullmatch(text):
                 continue
             if looks_like_html(text):
@@ -132,18 +135,23 @@ class _RowReader:
                 own[name] = text
         return _Entry(row, texts, own)
 
+    def _joined(self, row: Row, columns: list[int]) -> str:
+        """The text of several columns. "Step 1", "Step 2" and so on become a numbered list."""
+        numbers = [re.search(r"\d{1,3}", self._table.header.cell(at)) for at in columns]
+        marks = [f"{number[0]}. " if number else "" for number in numbers]
+        return "\n".join(dict.fromkeys(mark + row.cells[at] for mark, at in zip(marks, columns, strict=True)))
+
     def _why_no_case(self, entry: _Entry, following: _Entry | None) -> str:
         """Say what a row is if it is no part of a case. A heading becomes the section of the cases under it."""
         own, row = entry.own, entry.row
         if "suite_id" in own and "suite" in own and "title" not in own and not entry.has_substance:
             return f"{own['suite']} is a suite, not a case"
-        identity = own.get(self._key, "")
-        if entry.has_substance and len(own) > 1:
+        is_identified = bool(IDENTIFIER.fullmatch(own.get(self._key, "")))
+        if is_identified and entry.has_substance:
             return ""
         filled = [cell for at, cell in enumerate(row.cells) if cell and at not in row.merged]
         text = one_line(filled[0])[:200] if filled else ""
-        is_identified = bool(IDENTIFIER.fullmatch(identity))
-        if not is_identified and not entry.action and (_FOOTER.fullmatch(text) or any(map(_is_link, filled[:2]))):
+        if not is_identified and _is_footer(entry, filled):
             return f'"{text[:60]}" is a link, a note or a total, not a case'
         if heading := self._heading(entry, following, filled):
             self._sections.head(heading)
@@ -181,7 +189,11 @@ class _RowReader:
         if not self._has_titles:
             return bool(group.identity) and not (identity and is_list(entry.action))
         # Where a title heads a group of rows, each row's own description is a case.
-        return "description" not in entry.own or (self._has_steps and not is_list(entry.action))
+        restarts = entry.action.startswith("1") and is_list(entry.action) and is_list(last.action)
+        if restarts and not group.identity:
+            return False
+        is_described = "description" in entry.own or "scenario" in entry.own
+        return not is_described or (self._has_steps and not is_list(entry.action))
 
     def _draft(self, group: _Group) -> Draft:
         first = group.entries[0]
@@ -213,15 +225,23 @@ class _RowReader:
         self._notices.skip(self._table.sheet.position(row), reason)
 
 
-def _is_link(cell: str) -> bool:
-    return len(cell) < 2000 and _LINK.fullmatch(cell) is not None
+def _is_footer(entry: _Entry, filled: list[str]) -> bool:
+    """Whether a row without an id is a total, a signature or a link."""
+    if not filled or len(filled[0]) > 2000:
+        return False
+    if _FOOTER.fullmatch(filled[0]):
+        return not entry.has_substance or (len(filled) > 1 and all(map(TALLY.fullmatch, filled[1:])))
+    if entry.has_substance or "data" in entry.own:
+        return False
+    return any(_LINK.fullmatch(cell[:2000]) for cell in filled[: 1 if "title" in entry.own else 2])
 
 
 def _rendered(text: str) -> str:
     """Markup that wraps a cell, or breaks its lines, is layout. Markup within a sentence is test data."""
-    if text.startswith("<") or len(re.findall(r"<(?:br|/?p|/?li|/?div)\b", text)) > 1:
-        return html_to_text(text) or text
-    return re.sub(r"(?i)<br ?/?>", "\n", text) if not re.search(r" <br ?/?> ", text) else text
+    if _LAID_OUT.search(text):
+        # Where line ends stand between words, not tags, they are the author's own.
+        return html_to_text(re.sub(r"(?<!>)\n(?!<)", "<br>", text)) or text
+    return re.sub(r"(?i)<br ?/?>", "\n", text) if not re.search(r"[ '\"]<br ?/?>[ '\"]", text) else text
 
 
 def _add_steps(draft: Draft, entries: list[_Entry]) -> None:

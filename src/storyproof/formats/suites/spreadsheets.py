@@ -18,10 +18,12 @@ from storyproof.formats.tables.columns import check_chosen, fold
 _PROCEDURE = frozenset({"step", "steps", "script"})
 _RESULT = frozenset({"expected", "step_expected"})
 _OVERRIDDEN = {"steps": ("step", "script"), "expected": ("step_expected",), "section": ("folder", "hierarchy", "suite")}
+_TITLES_ONLY = tuple(field for field in FIELDS if field.name == "title")
 _BUG_SHEET = re.compile(r"(?i)\W*(?:open |known )?(?:bug|defect|баг|дефект|缺陷|不具合)\w*(?:[ _-]\w+)?\W*")
 _SIDE_SHEET = re.compile(
     r"(?i)summary|cover|index|contents|\btoc\b|history|revision|change ?log|\brtm\b|traceab|metric|dashboard|overview"
-    r"|scenarios|legend|read ?me|instruction|glossary|requirement|stories|test ?data|test ?plan|statistic|сводка|目录|表紙"
+    r"|scenarios|legend|read ?me|instruction|glossary|requirement|stories|test ?data|test ?plan|statistic"
+    r"|сводка|目录|表紙"
 )
 _DEFAULT_NAME = re.compile(
     r"(?i)(?:sheet|feuil|tabelle|hoja|planilha|лист|工作表|シート|test ?cases?|cases|tests)? ?\d*"
@@ -84,9 +86,6 @@ def _tables(sheet: Sheet, columns: Mapping[str, str]) -> list[Table]:
     ]
 
 
-_TITLES_ONLY = tuple(field for field in FIELDS if field.name == "title")
-
-
 def _read_sheet(sheet: Sheet, tables: list[Table], has_better: bool, notices: Notices) -> list[Case]:
     if has_better and _BUG_SHEET.fullmatch(sheet.name):
         return []
@@ -100,9 +99,45 @@ def _read_sheet(sheet: Sheet, tables: list[Table], has_better: bool, notices: No
             if len(tables) > 1:
                 notices.skip(sheet.position(table.header), "the table under this header lists no test cases")
             continue
+        table = _with_title(table, notices)
         cases += read_rows(table, notices)
         _report_unread(table, notices, is_first=table is tables[0])
     return cases
+
+
+def _with_title(table: Table, notices: Notices) -> Table:
+    """Where no column is named like a title, take the unknown one that says most before the steps and results."""
+    if table.is_filled("title"):
+        return _regrouped(table)
+    taken = {at for found in table.columns.values() for at in found}
+    end = min((at for name in _PROCEDURE | _RESULT for at in table.columns.get(name, ())), default=0)
+    texts = {at: {row.cell(at) for row in table.rows} for at in range(end) if at not in taken}
+    sentences = {at: sum(text.count(" ") >= 2 for text in found) for at, found in texts.items()}
+    best = max(sentences, key=sentences.__getitem__, default=None)
+    if best is None or sentences[best] < len(texts[best]) / 2:
+        return table
+    name = " ".join(table.header.cell(best).split()) or f"column {best + 1}"
+    message = f"titles are taken from {name}; choose another column with --column title=NAME"
+    notices.warn(table.sheet.position(table.header), message)
+    return dataclasses.replace(table, columns={**table.columns, "title": (best,)})
+
+
+def _regrouped(table: Table) -> Table:
+    """Where one "title" heads several cases that each have a description, it is their section."""
+
+    def count(field: str) -> int:
+        columns = table.columns.get(field, ())
+        return sum(any(row.cell(at) and at not in row.merged for at in columns) for row in table.rows)
+
+    described = count("description")
+    if not described or described < 1.4 * count("title"):
+        return table
+    if any(map(table.is_filled, _PROCEDURE)) and max(count("id"), count("number")) < 0.9 * described:
+        return table
+    columns = dict(table.columns)
+    columns["section"] = (*columns.get("section", ()), *columns["title"])
+    columns["title"] = columns.pop("description")
+    return dataclasses.replace(table, columns=columns)
 
 
 def _is_detailed(table: Table) -> bool:
@@ -128,7 +163,7 @@ def _report_unread(table: Table, notices: Notices, *, is_first: bool) -> None:
     if not is_first:
         return
     sheet = table.sheet
-    if (above := sheet.rows.index(table.header)) > 0:
+    if (above := sum(row.line < table.header.line for row in sheet.rows)) > 0:
         rows = "the row" if above == 1 else f"the {above} rows"
         notices.skip(sheet.position(sheet.rows[0]), f"{rows} above the header")
     read = {at for name, found in table.columns.items() if name not in UNREAD_FIELDS for at in found}

@@ -15,7 +15,8 @@ _BULLET = re.compile(r"^[-*•·#] +", re.MULTILINE)
 _QUOTED = re.compile(r'\d{1,6}\. ("(?:[^"\\]|\\.)*+")\s*', re.DOTALL)
 _ALLURE_STEP = re.compile(r"^[ \t]*\[step \d+\] ?", re.MULTILINE)
 _ALLURE_PART = re.compile(r"^[ \t]*\[(step|expected|attachment)[\w. ]{0,30}\] ?", re.MULTILINE)
-_EXPECTATION = re.compile(r"\n[ \t*_]*Expected Results?[*_]*:[*_]*\s*", re.IGNORECASE)
+_TESTRAIL_STEP = re.compile(r"^(?:\d{1,3}\. )?Step Description:\s*", re.MULTILINE)
+_EXPECTATION = re.compile(r"\n[ \t*_-]{0,12}Expected(?: Results?)?[*_]{0,2}:[*_]{0,2}\s*", re.IGNORECASE)
 _TEST_DATA = re.compile(r"\n[ \t]*Additional Info:\s*")
 _GHERKIN_EXTRA = re.compile(r'\s*(?:\||"""|Examples:)')
 
@@ -27,6 +28,9 @@ def parse_steps(actions: str, data: str = "", expected: str = "") -> tuple[list[
     """
     if _ALLURE_STEP.match(actions):
         return [_allure_step(text) for text in _ALLURE_STEP.split(actions)[1:]], data, expected
+    if _TESTRAIL_STEP.match(actions):
+        steps = [_step(text, "", "") for text in _TESTRAIL_STEP.split(actions)[1:]]
+        return steps, data, "" if any(step.expected for step in steps) and _NUMBERED.match(expected) else expected
     items = _numbered(actions) or dict(enumerate(_lines(actions), 1))
     given, data = _paired(data, items)
     results, expected = _paired(expected, items)
@@ -36,7 +40,7 @@ def parse_steps(actions: str, data: str = "", expected: str = "") -> tuple[list[
 
 def is_list(text: str) -> bool:
     """Whether text is a numbered list of several items."""
-    return len(_numbered(text)) > 1
+    return len(text) > 5 and len(_numbered(text)) > 1
 
 
 def without_number(text: str) -> str:
@@ -64,6 +68,8 @@ def unquote_items(text: str) -> list[str] | None:
 
 def _numbered(text: str) -> dict[int, str]:
     """The items of a numbered list by number. A list nested in an item stays in that item."""
+    if not text:
+        return {}
     if quoted := unquote_items(text):
         return dict(enumerate(quoted, 1))
     marks = _in_sequence(list(_NUMBERED.finditer(text)), text)

@@ -1,4 +1,4 @@
-"""Cases in JSON, YAML and XML. The tools agree on the shape, suites that hold cases that hold steps, if not on names."""
+"""Cases in JSON, YAML and XML. The tools differ in names, but agree that suites hold cases and cases hold steps."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
@@ -74,7 +74,7 @@ def read_tree(value: object, path: str, notices: Notices) -> list[Case]:
                 notices.skip(position, "the case has no title, steps or expected result")
         else:
             # TestRail names its one suite "Master" and lists sections in it; that name tells nothing.
-            name = "" if not section and "section" in parts else one_line(_first(parts, _SUITE_NAMES))
+            name = "" if not section and "section" in parts else one_line(_name(parts, _SUITE_NAMES))
             for key, item in value.items():
                 yield from walk(item, (*section, name) if name else section, fold(key) in _CASE_HOLDERS)
 
@@ -98,7 +98,7 @@ def _is_case(parts: dict[str, Any], among_cases: bool) -> bool:
     holders = ("case", "testcase", "test", "scenario", "suite", "testsuite", "section")
     if any(_holds_records(parts.get(name)) for name in holders):
         return False
-    titled = bool(_first(parts, _TITLES))
+    titled = bool(_name(parts, _TITLES))
     has_procedure = any(name in parts for name in (*_STEP_LISTS, "expected", "expectedresult", "fullname"))
     if among_cases:
         return titled or has_procedure or (bool(_first(parts, _IDS)) and "description" in parts)
@@ -166,6 +166,10 @@ def _steps(value: object) -> Iterator[Step]:
 
 def _first(parts: Mapping[str, Any], names: tuple[str, ...]) -> str:
     return next((text for name in names if name in parts and (text := _text(parts[name]))), "")
+
+
+def _name(parts: Mapping[str, Any], names: tuple[str, ...]) -> str:
+    return _first({name: parts[name] for name in names if isinstance(parts.get(name), str | int)}, names)
 
 
 def _text(value: object) -> str:

@@ -13,7 +13,7 @@ from storyproof.formats.tables.columns import Field, spellings
 IDENTIFIER = re.compile(r"(?:[^\W\d]{1,9} ){0,2}[-#\u2013 ]{0,2}(?=\S{0,60}\d)[\w.#/:-]{1,60}")
 _CODE = re.compile(r"(?i)(?:(?:test ?case|test|case|[^\W\d]{1,4})[ _#-]{0,3})?[\d.]+[a-z]?|[\w-]{1,30}[_.-]\d+")
 _NUMBER = re.compile(r"(?i)(?:step|шаг)? ?#?\d{1,4}(?:\.\d{0,3})?\)?")
-_TALLY = re.compile(r"[\d.,% ]+")
+TALLY = re.compile(r"[\d.,% ]+")
 _SCRIPT = re.compile(r"(?im)\[step \d|^\s*(?:given |scenario:|2[.)])")
 _RUN_STATUS = re.compile(
     r"(?i)\W*(?:pass|fail|ok|nok|ng|block|skip|n/?a|not |untested|pending|success|пройден|通过|失败|合格)\w{0,5}.{0,10}"
@@ -29,7 +29,7 @@ def _mostly(pattern: re.Pattern[str]) -> Callable[[Sequence[str]], bool]:
 
 
 def _is_wording(values: Sequence[str]) -> bool:
-    return not any(_mostly(pattern)(values) for pattern in (_CODE, _TALLY, re.compile(r"\W+")))
+    return not any(_mostly(pattern)(values) for pattern in (_CODE, TALLY, re.compile(r"\W+")))
 
 
 def _is_script(values: Sequence[str]) -> bool:
@@ -78,7 +78,7 @@ _SCENARIOS = (
 )
 _DESCRIPTIONS = (
     _each(_CASE, "description|desc|detail")
-    + "|用例描述|测试内容|テスト内容|確認内容|описание теста|описание тест-кейса|"
+    + "|用例描述|测试内容|テスト内容|確認内容|検証内容|описание теста|описание тест-кейса|"
     "description du test|descripción del caso|descripción de la prueba|descrição do teste|testbeschreibung",
     _each(_CASE, "objective|purpose|condition|item|idea") + "|objective|objectif|objetivo|ziel|цель|测试目的|测试点|"
     "测试项|テスト項目|確認項目|テスト観点|小項目|what to test|verification point|테스트 항목|mission",
@@ -88,7 +88,7 @@ _DESCRIPTIONS = (
 _STEPS = (
     _each("test|test case|tc|execution|test execution", "steps|procedure") + "|steps to execute|steps to reproduce|"
     "steps to perform|steps to follow|steps to be executed|steps to test|steps description|step details|"
-    "test step description|test step details|steps actions|reproduction steps|"
+    "test step description|test step details|steps actions|step action|reproduction steps|"
     "шаги выполнения|шаги воспроизведения|шаги теста|测试步骤|操作步骤|用例步骤|步骤描述|テスト手順|操作手順|実施手順|"
     "étapes de test|testschritte|pasos de prueba|pasos a seguir|passo a passo|테스트 절차|các bước thực hiện",
     "steps|procedure|étapes|schritte|pasos|passos|passi|etapas|kroki|stappen|шаги|шаг|кроки|步骤|手順|ステップ|절차|"
@@ -102,14 +102,24 @@ _EXPECTED = (
     "oczekiwany wynik|verwacht resultaat|ожидаемый результат|ожидаемые результаты|очікуваний результат|预期结果|"
     "期望结果|預期結果|期待結果|期待する結果|期待される結果|想定結果|예상 결과|기대 결과|kết quả mong đợi|"
     "hasil yang diharapkan|beklenen sonuç",
-    "expected|expectation|exp result|expect result|steps result|attendu|soll|sollergebnis|ор|预期|期待値|pass criteria|then",
+    "expected|expectation|exp result|steps result|attendu|soll|sollergebnis|ор|预期|期待値|pass criteria|then",
     "result|outcome|résultat|ergebnis|resultado|результат",
 )
 _SECTIONS = (
     _each("|sub|test|main", "section|module|feature") + "|module name|feature name|sub module name|epic|functionality|"
     "functional area|area|group|screen|page|fonctionnalité|modul|bereich|módulo|sección|seção|funcionalidad|"
     "funcionalidade|раздел|модуль|подмодуль|模块|所属模块|功能模块|子模块|一级模块|二级模块|機能|機能名|画面|大項目|"
-    "中項目|分類|대분류|중분류|chức năng|moduł"
+    "中項目|分類|カテゴリ|대분류|중분류|chức năng|moduł"
+)
+_EXPECTED_CUE = "expect|esperad|attendu|erwart|attes[oi]|oczekiw|ожида|期待|预期|預期|期望|기대|mong muốn|diharapkan"
+_STEPS_CUE = (
+    rf"^(?!.*(?:{_EXPECTED_CUE}|result|status|count|total|shared|type|data)).*"
+    r"(?:\b(?:steps?|passos|pasos|étapes|шаги|bước|langkah)\b|schritte|手順|步骤|步驟|절차)"
+)
+_TITLE_CUE = (
+    rf"^(?!.*(?:{_EXPECTED_CUE}|\b(?:steps?|bug|defect|section|suite|module|story|req\w*|id|no|type|status|data)\b)).*"
+    r"(?:\b(?:title|t[ií]tulo|titre|scenarios?|cen[aá]rio|objective)\b|descri[pçz]|названи|описани|标题|観点|検証内容"
+    r"|(?:case|test) (?:name|summary))"
 )
 PUBLIC_FIELDS = (
     "id",
@@ -129,7 +139,7 @@ PUBLIC_FIELDS = (
 
 FIELDS = (
     Field("kind", "issue type|work item type", many=True),
-    Field("id", *_IDS, many=True),
+    Field("id", *_IDS, many=True, cue=r"^id (?!.*(?:bug|user|req|stor))|^(?:test|tc|case)\b.*\b(?:id|no|number)\W*$"),
     Field("id", _CASES + "|tc|test case name|test name", many=True, suits=_mostly(_CODE)),
     Field("number", *_NUMBERS, many=True),
     Field(
@@ -138,13 +148,13 @@ FIELDS = (
         many=True,
         suits=_mostly(_NUMBER),
     ),
-    Field("title", *_TITLES, _CASES, suits=_is_wording),
-    Field("title", _DESCRIPTIONS[0], _SCENARIOS, *_DESCRIPTIONS[1:], many=True, suits=_is_wording),
+    Field("title", *_TITLES, "test case", _CASES, suits=_is_wording),
+    Field("title", _DESCRIPTIONS[0], _SCENARIOS, *_DESCRIPTIONS[1:], many=True, suits=_is_wording, cue=_TITLE_CUE),
+    Field("step", "steps (step)|test script (step-by-step) - step|step action|step description", many=True),
     Field(
-        "step", "steps (step)|test script (step-by-step) - step|step action|step description|design step description"
+        "step_expected", "steps (expected result)|test script (step-by-step) - expected result|step expected", many=True
     ),
-    Field("step_expected", "steps (expected result)|test script (step-by-step) - expected result|step expected"),
-    Field("steps", *_STEPS, many=True),
+    Field("steps", *_STEPS, many=True, cue=_STEPS_CUE),
     Field("steps", "scenario", suits=_is_script),
     Field(
         "script",
@@ -152,7 +162,7 @@ FIELDS = (
         "bdd scenario|cucumber scenario|unstructured definition|unstructured def|goals",
         many=True,
     ),
-    Field("expected", *_EXPECTED[:2], many=True),
+    Field("expected", *_EXPECTED[:2], many=True, cue=_EXPECTED_CUE),
     Field("expected", _EXPECTED[2] + "|test result", many=True, suits=lambda values: not _mostly(_RUN_STATUS)(values)),
     Field(
         "data",
@@ -170,6 +180,7 @@ FIELDS = (
         "pré-condições|prerrequisitos|precondizioni|warunki wstępne|предусловие|предусловия|передумови|前置条件|"
         "前提条件|预置条件|事前条件|사전 조건|tiền điều kiện|điều kiện tiên quyết",
         many=True,
+        cue=r"\bpr[eé]\W?(?:cond|req)|предусл|前提|前置",
     ),
     Field(
         "folder",

@@ -26,13 +26,22 @@ class Field:
 
     Each of `ranks` lists names as `a|b|c`, and the best rank that has a filled column wins. Two differently named
     columns in that rank are ambiguous, unless the field takes `many`. `suits` may turn a column down by its values.
+    A short name that no field lists counts, at the lowest rank, for the first field whose `cue` is found in it.
     """
 
     def __init__(
-        self, name: str, *ranks: str, many: bool = False, suits: Callable[[Sequence[str]], bool] | None = None
+        self,
+        name: str,
+        *ranks: str,
+        many: bool = False,
+        suits: Callable[[Sequence[str]], bool] | None = None,
+        cue: str = "",
     ) -> None:
         self.name, self.many, self.suits = name, many, suits
         self.ranks = {fold(word): rank for rank, words in reversed(list(enumerate(ranks))) for word in words.split("|")}
+        self.cue = re.compile(cue, re.IGNORECASE) if cue else None
+        if cue:
+            self.ranks[cue] = len(ranks)
 
 
 @dataclass(frozen=True)
@@ -93,15 +102,17 @@ def find_tables(sheet: Sheet, fields: Sequence[Field], columns: Mapping[str, str
     first = names.first_header(sheet.rows, accept)
     if first is None:
         return []
-    starts = [first]
-    for index in range(first + 1, len(sheet.rows)):
-        row = sheet.rows[index]
-        if row.cells == sheet.rows[starts[-1]].cells or names.is_plainly_header(row, accept):
-            starts.append(index)
-    return [
-        names.table(sheet, sheet.rows[start], sheet.rows[start + 1 : end])
-        for start, end in zip(starts, [*starts[1:], len(sheet.rows)], strict=True)
-    ]
+    parts: list[tuple[Row, list[Row]]] = [(sheet.rows[first], [])]
+    for row in sheet.rows[first + 1 :]:
+        header, rows = parts[-1]
+        if not rows and names.refines(header, row):
+            width = max(len(header.cells), len(row.cells))
+            parts[-1] = (Row(header.line, tuple(row.cell(at) or header.cell(at) for at in range(width))), rows)
+        elif row.cells != header.cells and names.is_plainly_header(row, accept):
+            parts.append((row, []))
+        elif row.cells != header.cells:
+            rows.append(row)
+    return [names.table(sheet, header, rows) for header, rows in parts]
 
 
 def check_chosen(tables: Sequence[Table], columns: Mapping[str, str]) -> None:
@@ -143,13 +154,14 @@ class _Names:
         """The first acceptable row that is not outclassed by a later one, as a banner of labels and values is."""
         scores = {}
         for index, row in enumerate(rows[:_BANNER_ROWS]):
-            names = self._names_in(row, forgiving=False) and self._names_in(row, forgiving=True)
-            if names and accept(self._fields_of(names)):
-                scores[index] = len(names)
+            exact = self._names_in(row, forgiving=False)
+            names = self._names_in(row, forgiving=True) if exact or index < 5 else exact
+            if (exact or len(names) > 2) and accept(self._fields_of(names)):
+                scores[index] = len(names) + len(exact)
         best = max(scores.values(), default=0)
         for index, score in scores.items():
-            if score == best or (score >= 3 and self.is_plainly_header(rows[index], accept)):
-                return index
+            if score == best or (score >= 6 and self.is_plainly_header(rows[index], accept)):
+                return index - (index - 1 in scores and self.refines(rows[index - 1], rows[index]))
         if self._chosen and rows:
             return max(range(min(len(rows), _BANNER_ROWS)), key=lambda index: len(rows[index].cells))
         return None
@@ -161,6 +173,12 @@ class _Names:
             return False
         names = self._names_in(row, forgiving=False)
         return len(names) >= min(3, len(filled)) and len(names) > len(filled) / 2 and accept(self._fields_of(names))
+
+    def refines(self, header: Row, row: Row) -> bool:
+        """Whether a row is the header's second line, which names the columns under a shared name."""
+        own = [at for at, cell in enumerate(row.cells) if cell and at not in row.merged]
+        named = sum(bool(self._name(row.cells[at], forgiving=False)) for at in own)
+        return named >= max(2, len(own) / 2) and any(not header.cell(at) for at in own)
 
     def table(self, sheet: Sheet, header: Row, rows: Sequence[Row]) -> Table:
         """Give each field, in order, the best columns that are still free."""
@@ -193,7 +211,9 @@ class _Names:
         for spelling in spellings(cell):
             if spelling in self._known:
                 return spelling
-        return _nearest(fold(cell), tuple(self._fields)) if forgiving else None
+        if not forgiving:
+            return None
+        return _nearest(fold(cell), tuple(self._fields)) or _cued(cell, self._fields)
 
 
 @functools.lru_cache(maxsize=16)
@@ -220,6 +240,13 @@ def _nearest(name: str, fields: tuple[Field, ...]) -> str | None:
         return None
     alike = [known for known in _fields_by_name(fields) if known[0] == name[0] and abs(len(known) - len(name)) <= 1]
     return next(iter(difflib.get_close_matches(name, alike, n=1, cutoff=0.88)), None)
+
+
+def _cued(cell: str, fields: Sequence[Field]) -> str | None:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_]+", " ", cell.partition("(")[0]).strip()
+    if words.count(" ") > 5:
+        return None
+    return next((field.cue.pattern for field in fields if field.cue and field.cue.search(words)), None)
 
 
 def _best_columns(field: Field, ranks: Mapping[int, int], rows: Sequence[Row]) -> tuple[int, ...]:

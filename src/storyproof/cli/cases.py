@@ -1,0 +1,68 @@
+"""`storyproof cases`."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from storyproof.cli.command import storyproof_command
+from storyproof.cli.output import Output
+from storyproof.cli.stories import reading_options, show_notices
+from storyproof.domain.case import Case
+from storyproof.formats.exports.documents import case_document
+from storyproof.formats.printable import printable
+from storyproof.formats.sources import ReadOptions
+from storyproof.formats.suites import read_cases
+from storyproof.formats.suites.drafts import join_section, one_line
+
+
+@storyproof_command(
+    example="""
+    storyproof cases testrail-export.csv
+    storyproof cases regression.xlsx --sheet Checkout --column title=Scenario --steps
+    """
+)
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True))
+@click.option("--steps", is_flag=True, help="Show each case's steps and expected results too.")
+@reading_options
+def command(out: Output, files: tuple[Path, ...], steps: bool, reading: ReadOptions) -> None:
+    """Show the test cases in files, folders or standard input (-), and what was skipped.
+
+    Reads spreadsheets, CSV, Gherkin, Markdown and the exports of TestRail, Xray, Zephyr, Qase, Allure and TestLink.
+    """
+    suite = read_cases(files, reading)
+    notices = show_notices(out, suite.warnings, suite.skipped)
+    if out.json:
+        cases = [
+            case_document(case) | {"position": case.position and dataclasses.asdict(case.position)}
+            for case in suite.cases
+        ]
+        out.document({"cases": cases, **notices})
+    else:
+        out.write(printable("".join(f"{line}\n" for line in _listing(suite.cases, steps))))
+
+
+def _listing(cases: Sequence[Case], with_steps: bool) -> Iterator[str]:
+    section: tuple[str, ...] = ()
+    for case in cases:
+        if case.section != section:
+            section = case.section
+            yield from [""] * (case is not cases[0]) + [join_section(section) or "(no section)"]
+        yield f"  {case.alias}  {case.title}  ({_count(len(case.steps), 'step')}, {case.position})"
+        if with_steps:
+            yield from (f"      {one_line(line)}" for line in _details(case))
+    yield from ("", _count(len(cases), "case"))
+
+
+def _details(case: Case) -> Iterator[str]:
+    if case.preconditions:
+        yield f"Preconditions: {case.preconditions}"
+    for number, step in enumerate(case.steps, 1):
+        yield f"{number}. {step.action}{step.data and f' [{step.data}]'}{step.expected and f' -> {step.expected}'}"
+    if case.expected:
+        yield f"Expected: {case.expected}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,137 @@
+"""Writing suites in the formats that people and other tools read."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from storyproof.domain.case import Case
+from storyproof.domain.story import Story
+from storyproof.domain.verdicts import Verdict
+from storyproof.errors import InputError
+from storyproof.formats.atomic import write_atomically
+from storyproof.formats.exports import documents, imports
+from storyproof.formats.exports.workbook import Trace, to_workbook
+from storyproof.formats.sources import Notice, ReadOptions
+from storyproof.formats.stories import read_stories
+from storyproof.formats.suites import read_cases
+from storyproof.workspace.project import Project
+
+_TEXT_WRITERS: Mapping[str, Callable[[Sequence[Case]], str]] = {
+    "markdown": documents.to_markdown,
+    "json": documents.to_json,
+    "feature": documents.to_feature,
+    "testrail": imports.to_testrail,
+    "xray": imports.to_xray,
+    "zephyr": imports.to_zephyr,
+    "qase": imports.to_qase,
+}
+FORMATS = ("markdown", "json", "feature", "xlsx", "testrail", "xray", "zephyr", "qase")
+_BY_SUFFIX = {".md": "markdown", ".json": "json", ".feature": "feature", ".xlsx": "xlsx"}
+
+
+@dataclass(frozen=True)
+class Export:
+    """What was exported. `text` holds it where no file was named; `uncovered` lists criteria that have no case."""
+
+    format: str
+    cases: int
+    path: Path | None
+    text: str = ""
+    uncovered: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    skipped: tuple[Notice, ...] = ()
+
+
+def export_cases(
+    project: Project,
+    paths: Sequence[str | Path],
+    *,
+    format: str | None = None,
+    output: Path | None = None,
+    stories: Sequence[str | Path] = (),
+    reading: ReadOptions | None = None,
+) -> Export:
+    """Read the cases in `paths` and write them to `output`, whose suffix may stand in for `format`."""
+    format = _choose_format(format, output)
+    reading = reading or ReadOptions()
+    suite = read_cases(paths, reading)
+    if not suite.cases:
+        raise InputError(
+            "no_cases", f"{', '.join(map(str, paths))}: no test cases to export; name a file that has some"
+        )
+    warnings = [*map(str, suite.warnings), *imports.obstacles(suite.cases, format)]
+    told: Sequence[Story] = ()
+    if stories:
+        backlog = read_stories(stories, ReadOptions(encoding=reading.encoding))
+        told = backlog.stories
+        warnings += map(str, backlog.warnings)
+    if output:
+        positions = [*(case.position for case in suite.cases), *(story.position for story in told)]
+        _refuse_overwriting(output, {*paths, *stories, *(position.path for position in positions if position)})
+
+    covering = _cases_by_criterion(suite.cases, told)
+    content: str | bytes
+    if format == "xlsx":
+        content = to_workbook(suite.cases, _traces(project, covering, told))
+    else:
+        content = _TEXT_WRITERS[format](suite.cases)
+    if output:
+        write_atomically(output, content)
+    uncovered = tuple(criterion for criterion, aliases in covering.items() if not aliases)
+    text = content if isinstance(content, str) and not output else ""
+    return Export(format, len(suite.cases), output, text, uncovered, tuple(warnings), suite.skipped)
+
+
+def _choose_format(format: str | None, output: Path | None) -> str:
+    format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "")
+    if format is None or format not in FORMATS:
+        raise InputError("bad_usage", f"choose what to write with --format: {', '.join(FORMATS)}")
+    if format == "xlsx" and not output:
+        raise InputError("bad_usage", "a workbook cannot be printed; name a file with -o, such as -o cases.xlsx")
+    if output and os.path.isdir(output):  # noqa: PTH112 - Path.is_dir raises on overlong names
+        raise InputError("bad_usage", f"{output}: is a folder; name a file with -o")
+    return format
+
+
+def _refuse_overwriting(output: Path, inputs: Iterable[str | Path]) -> None:
+    for path in inputs:
+        try:
+            same = output.samefile(path)
+        except OSError:
+            continue  # one of them is no file, so nothing is at risk
+        if same:
+            raise InputError("output_is_input", f"{output}: is one of the files being read; name another with -o")
+
+
+def _cases_by_criterion(cases: Sequence[Case], stories: Sequence[Story]) -> dict[str, list[str]]:
+    """Every criterion of the stories in order, then any others that cases name."""
+    covering: dict[str, list[str]] = {criterion.id: [] for story in stories for criterion in story.criteria}
+    for case in cases:
+        for criterion in case.criteria:
+            # A spreadsheet often has the story in one column and a bare "AC2" in the next.
+            is_bare = "/" not in criterion and len(case.stories) == 1
+            covering.setdefault(f"{case.stories[0]}/{criterion}" if is_bare else criterion, []).append(case.alias)
+    return covering
+
+
+def _traces(project: Project, covering: Mapping[str, Sequence[str]], stories: Sequence[Story]) -> list[Trace]:
+    """Join the latest verdicts. One that was given on other words than the story now has is stale."""
+    texts = {criterion.id: criterion.text for story in stories for criterion in story.criteria}
+    verdicts: dict[str, tuple[str, str]] = {}
+    if project.settings.home.is_dir():
+        with project.open_store() as store:
+            latest = {name: found for name, found in store.latest_verdicts().items() if name in covering}
+            judged = {
+                (run, entry["id"]): entry.get("text", "")
+                for run in {found.run for found in latest.values()}
+                for entry in store.load_run(run).document.get("criteria", ())
+            }
+        for name, found in latest.items():
+            then = judged.get((found.run, name), "")
+            is_stale = texts.setdefault(name, then) != then and bool(then)
+            verdicts[name] = (str(Verdict.STALE if is_stale else found.verdict), found.run)
+    return [
+        Trace(name, texts.get(name, ""), tuple(aliases), *verdicts.get(name, ("", "")))
+        for name, aliases in covering.items()
+    ]
