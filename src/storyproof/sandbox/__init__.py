@@ -1,6 +1,6 @@
 """Isolated execution of tests, mutants and scripts, under the project's own interpreter."""
 
-from storyproof.sandbox.checks import Check, check_python, check_sandbox
+from storyproof.sandbox.checks import check_python, check_sandbox
 from storyproof.sandbox.interpreters import find_python
 from storyproof.sandbox.policy import isolation
 from storyproof.sandbox.results import (
@@ -21,7 +21,6 @@ from storyproof.sandbox.session import Session
 
 __all__ = [
     "Batch",
-    "Check",
     "CollectedTest",
     "Collection",
     "CollectionError",

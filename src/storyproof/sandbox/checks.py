@@ -3,9 +3,9 @@
 import os
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
+from storyproof.domain.health import Check
 from storyproof.errors import StoryproofError
 from storyproof.sandbox import interpreters, policy
 from storyproof.sandbox.results import Ending, Layout
@@ -15,18 +15,9 @@ from storyproof.settings.sandbox import SandboxSettings
 _TRIAL = "open(argument, 'w').close()"
 
 
-@dataclass(frozen=True)
-class Check:
-    """What was found, and what to do if it is not as it should be."""
-
-    ok: bool
-    detail: str
-    remedy: str = ""
-
-
-def _failed(error: StoryproofError) -> Check:
+def _failed(name: str, error: StoryproofError) -> Check:
     detail, _, remedy = error.message.rpartition("; ")
-    return Check(False, detail, remedy) if detail else Check(False, remedy)
+    return Check(name, False, detail, remedy) if detail else Check(name, False, remedy)
 
 
 def check_sandbox(settings: SandboxSettings) -> Check:
@@ -36,17 +27,24 @@ def check_sandbox(settings: SandboxSettings) -> Check:
         with tempfile.TemporaryDirectory() as root, Session(Path(sys.executable), Layout(Path(root)), bare) as session:
             trial = session.run_script(_TRIAL, str(Path(root, "trial")), timeout=30)
     except StoryproofError as error:
-        return _failed(error)
+        return _failed("sandbox", error)
     except OSError as error:
-        return Check(False, f"no temporary folder can be made ({error.strerror})", "set TMPDIR to a writable folder")
+        return Check(
+            "sandbox", False, f"no temporary folder can be made ({error.strerror})", "set TMPDIR to a writable folder"
+        )
     found = session.isolation
     if not found.on:
         unable = settings.mode == "auto"
         remedy = "run on Linux 5.13 or later with Landlock enabled" if unable else 'set sandbox.mode to "auto"'
-        return Check(False, found.summary, remedy)
+        return Check("sandbox", False, found.summary, remedy, advisory=True)
     if trial.ending is not Ending.DENIED:
-        return Check(False, f"a write outside the scratch folder was not refused ({trial.ending})", "update the kernel")
-    return Check(True, found.summary, "a newer kernel closes these gaps" if found.gaps else "")
+        return Check(
+            "sandbox",
+            False,
+            f"a write outside the scratch folder was not refused ({trial.ending})",
+            "update the kernel",
+        )
+    return Check("sandbox", True, found.summary, "a newer kernel closes these gaps" if found.gaps else "")
 
 
 def check_python(root: Path, named: str | Path | None = None) -> Check:
@@ -56,6 +54,6 @@ def check_python(root: Path, named: str | Path | None = None) -> Check:
         interpreter = interpreters.examine(python, policy.environment(SandboxSettings(), python, os.environ))
         borrowed = "pytest" in interpreters.loans(interpreter)
     except StoryproofError as error:
-        return _failed(error)
+        return _failed("interpreter", error)
     pytest = "storyproof's own pytest" if borrowed else f"pytest {interpreter.packages['pytest']}".strip()
-    return Check(True, f"{interpreter}, with {pytest}")
+    return Check("interpreter", True, f"{interpreter}, with {pytest}")

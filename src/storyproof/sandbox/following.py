@@ -20,6 +20,10 @@ from storyproof.sandbox.worker.wire import Message
 _TEARDOWN_SECONDS = 5.0
 
 
+def _collected_test(listing: Message) -> CollectedTest:
+    return CollectedTest(listing["id"], Path(listing["path"]), listing["line"], tuple(listing["criteria"]))
+
+
 def _collection_error(file: str, event: Message) -> CollectionError:
     return CollectionError(file, Ending(event["ending"]), problem_of(event) or Problem(""))
 
@@ -42,9 +46,7 @@ class Collecting:
                     file = event["file"]
                     job.allow(self._seconds)
                 case "collected":
-                    tests = [
-                        CollectedTest(t["id"], Path(t["path"]), t["line"], (*t["criteria"],)) for t in event["tests"]
-                    ]
+                    tests = map(_collected_test, event["tests"])
                     self._errors += (_collection_error(error["file"], error) for error in event["errors"])
                     self.collection = Collection(tuple(tests), tuple(self._errors), lines_of(event))
                 case "broken":
@@ -125,7 +127,7 @@ def follow_script(job: Job, seconds: float) -> ScriptResult:
     while (event := job.next()) and event["event"] != "result":
         if event["event"] == "emitted":
             emitted.append(event["value"])
-    taken = job.seconds
+    taken = event["seconds"] if event else job.seconds
     ending, problem = (Ending(event["ending"]), problem_of(event)) if event else job.cause()
     value = event.get("value") if event else None
     return ScriptResult(ending, value, tuple(emitted), taken, problem, job.output, job.end().leftovers)

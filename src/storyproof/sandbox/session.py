@@ -26,6 +26,8 @@ from storyproof.settings.sandbox import SandboxSettings
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+_AHEAD_PER_LANE = 128  # enough to keep the other lanes busy while one waits for a time-out
+
 
 class Session:
     """Collects a project's tests once, and runs tests and scripts in isolated children. Any thread may call it."""
@@ -140,9 +142,8 @@ class Session:
         try:
             ahead: deque[Future[Answer]] = deque()
             while True:
-                ahead.extend(
-                    pool.submit(work, item) for item in itertools.islice(source, 16 * self.workers - len(ahead))
-                )
+                room = _AHEAD_PER_LANE * self.workers - len(ahead)
+                ahead.extend(pool.submit(work, item) for item in itertools.islice(source, room))
                 if not ahead:
                     return
                 yield ahead.popleft().result()

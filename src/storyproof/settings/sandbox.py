@@ -3,23 +3,35 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from storyproof.settings.section import Section
 
 
-class SandboxSettings(BaseModel):
+class SandboxSettings(Section):
     """Limits hold for each test. Relative paths start at the project's root."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
     mode: Literal["auto", "on", "off", "portable"] = "auto"
-    timeout: float = Field(default=30.0, gt=0, le=86_400, description="Seconds for one test with its fixtures.")
-    collection_timeout: float = Field(default=60.0, gt=0, le=86_400, description="Seconds to import one test file.")
+    """`auto` isolates where the system can, `on` insists, `off` does without, and `portable` also never forks."""
+    timeout: float = Field(default=30.0, gt=0, le=86_400)
+    """Seconds for one test with its fixtures."""
+    collection_timeout: float = Field(default=60.0, gt=0, le=86_400)
+    """Seconds to import one test file."""
     memory_mb: int = Field(default=2048, ge=64, le=2**24)
+    """Memory for a test with all that it starts."""
     output_mb: float = Field(default=8, gt=0, le=2**14)
-    file_mb: int = Field(default=256, ge=1, le=2**24, description="The size of any one file that is written.")
+    """How much one test may print."""
+    file_mb: int = Field(default=256, ge=1, le=2**24)
+    """The size of any one file that a test writes."""
     processes: int = Field(default=64, ge=1, le=2**16)
-    workers: int | None = Field(default=None, ge=1, le=256, description="How many children may run at once.")
-    allow_env: tuple[str, ...] = Field(default=(), description="Variables to pass on: names, or patterns like PG*.")
+    """How many processes a test may have at once."""
+    workers: int | None = Field(default=None, ge=1, le=256)
+    """How many tests run at once: by default one for each core, up to 8, or one if ports or writes are allowed."""
+    allow_env: tuple[str, ...] = ()
+    """Variables to pass on to tests: names, or patterns like `PG*`."""
     allow_read: tuple[Path, ...] = ()
+    """Further files and folders that tests may read."""
     allow_write: tuple[Path, ...] = ()
+    """Files and folders that tests may write to, and Unix sockets that they may connect to."""
     allow_ports: tuple[Annotated[int, Field(ge=1, le=65_535)], ...] = ()
+    """TCP ports that tests may connect to and listen on."""

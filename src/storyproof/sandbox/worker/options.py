@@ -34,7 +34,14 @@ def arguments(plan: Message, scratch: str) -> list[str]:
         *("-p", "no:randomly", f"--basetemp={Path(scratch, 'tmp', 'pytest')}"),
         *("-o", f"cache_dir={Path(scratch, 'tmp', 'pytest-cache')}", "-o", f"log_file={os.devnull}"),
         *("-o", "log_cli=false", "-o", "required_plugins="),
+        target(plan),
     ]
+
+
+def target(plan: Message) -> str:
+    """The tests' path, relative where it can be: pytest would misread a `[` in the name of a folder above."""
+    tests = Path(plan["tests"])
+    return f".{os.sep}{tests.relative_to(plan['root'])}" if tests.is_relative_to(plan["root"]) else str(tests)
 
 
 def without_obstacles(words: list[str]) -> list[str]:

@@ -13,7 +13,9 @@ from .sources import Sources
 from .wire import Message
 
 _MESSAGE_LENGTH, _TRACEBACK_LENGTH, _FRAMES = 500, 8000, 20
-_MACHINERY = re.compile(r"[\\/](_pytest|pluggy)[\\/]|^<frozen importlib|^" + re.escape(str(Path(__file__).parent)))
+_MACHINERY = re.compile(
+    r"[\\/](_pytest|pluggy|importlib)[\\/]|^<frozen importlib|^" + re.escape(str(Path(__file__).parent))
+)
 _REFUSED = re.compile(r"\[Errno (1|13|18)\] |unable to open database file|readonly database")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _REMEDY = "if it is needed, see allow_read, allow_write and allow_ports in the [sandbox] settings"
@@ -34,6 +36,7 @@ def describe(error: BaseException, plan: Message, sources: Sources, otherwise: s
     places = [(code.co_filename, line, code.co_name) for code, line in frames]
     places = [place for place in places if not _MACHINERY.search(place[0])]
     if isinstance(error, SyntaxError) and error.filename:
+        places = [place for place in places if Path(place[0]).name != "ast.py"]
         places.append((error.filename, error.lineno or 0, "<module>"))
     shown = traceback.format_list([(file, line, name, None) for file, line, name in places[-_FRAMES:]])
     problem = {

@@ -101,7 +101,7 @@ class Runner:
 
     def _ending(self) -> Message:
         failures = sorted(self._failures, key=lambda failure: failure["ending"] == "skipped")
-        unsupported = failures and "async def functions are not natively" in failures[0]["problem"]["message"]
+        unsupported = failures and failures[0]["problem"]["message"].startswith("async def function")
         if unsupported or (self._never_entered and not failures):
             return plain("missing_dependency", _NEVER_AWAITED)
         if failures:

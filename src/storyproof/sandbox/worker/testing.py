@@ -70,7 +70,8 @@ class _Driver:
     def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> Generator[None, Any, None]:
         self._config = early_config
         args[:] = options.without_obstacles(args)
-        vars(early_config.known_args_namespace).update(cov_source=[], strict_config=False)
+        parsed = vars(early_config.known_args_namespace)
+        parsed.update(cov_source=[], strict_config=False, file_or_dir=[options.target(self._plan)])
         early_config.addinivalue_line("markers", "criterion(id): the acceptance criterion that this test checks")
         watch_xfail()
         yield
@@ -83,7 +84,7 @@ class _Driver:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, None]:
-        session.config.args[:] = [self._plan["tests"]]
+        session.config.args[:] = [options.target(self._plan)]
         outcome = yield
         self._note(outcome)
 
@@ -124,6 +125,11 @@ class _Driver:
             if wanted is not None and not any(test["id"].startswith(f"{file}::") for test in wanted):
                 return []
         return list(collector.collect())
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:  # only the session's own can be, where pytest 7 meets a broken conftest
+            message = str(report.longrepr).strip().rpartition("\n")[2].removeprefix("E ").strip()
+            self._errors.append({"file": "", **plain("collection_error", message)})
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._items.append(item)
