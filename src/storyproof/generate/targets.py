@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-import snowballstemmer
+import snowballstemmer  # type: ignore[import-untyped]
 
 from storyproof.domain.signatures import Kind, Outline, Role, Target, Type
 from storyproof.domain.story import Story
@@ -24,6 +24,8 @@ _TINY = 3  # so few functions and classes that choosing among them would only ri
 
 _NAMED = 100.0  # the story spells out its name, which outweighs any overlap of words
 _SHARE_OF_BEST = 0.5
+_SHARE_OF_STORY = 0.4
+_ENOUGH_SHARED = 3
 _NAME, _PARAMETER, _DOC = 3.0, 2.0, 1.0
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
@@ -48,12 +50,12 @@ def find_targets(story: Story, outline: Outline, chosen: Sequence[str] = ()) -> 
     units = _units(outline.targets)
     reading = _Reading.of(story, units)
     if chosen:
-        picked = [_narrowed(unit, reading) for name in chosen for unit in [_chosen(name, units)]]
-        return tuple(target for unit in _units(_flat(picked)) for target in unit)
+        picked = _flat(_chosen(name, units, reading) for name in chosen)
+        return _flat(tuple(sorted(unit, key=lambda one: one.role is not Role.CONSTRUCTOR)) for unit in _units(picked))
     ranked = sorted(((reading.fit(unit), unit) for unit in units), key=lambda pair: -pair[0])
     if len(units) > _TINY:
-        least = _SHARE_OF_BEST * min(ranked[0][0], _NAMED)
-        ranked = [(fit, unit) for fit, unit in ranked if fit > 0 and fit >= least]
+        ranked = [(fit, unit) for fit, unit in ranked if fit > 0 and reading.is_more_than_chance(unit)]
+        ranked = [(fit, unit) for fit, unit in ranked if fit >= _SHARE_OF_BEST * min(ranked[0][0], _NAMED)]
     kept: list[_Unit] = []
     for _, unit in ranked[:MAX_UNITS]:
         candidate = [*kept, _narrowed(unit, reading)]
@@ -79,6 +81,8 @@ class _Reading:
 
     weights: dict[str, float]
     names: frozenset[str]
+    title: frozenset[str]
+    size: int
 
     @classmethod
     def of(cls, story: Story, units: list[_Unit]) -> "_Reading":
@@ -93,10 +97,10 @@ class _Reading:
         # A plain word such as "total" names a function only where it is written as code.
         names = {word for code in _AS_CODE.findall(text) for word in _IDENTIFIER.findall(code)}
         names |= {word for word in _IDENTIFIER.findall(text) if len(_WORD.findall(word)) > 1}
-        return cls(weights, frozenset(names))
+        return cls(weights, frozenset(names), frozenset(_stems(story.title)), len(counts))
 
     def fit(self, unit: _Unit) -> float:
-        """How well the story fits: 0 for not at all, 1 to 100 by shared words, and more if it is named."""
+        """How well the story fits: 0 for not at all, up to 100 by shared words, and more if it is named."""
         strongest: dict[str, float] = {}
         for target in unit:
             for stem, strength in _vocabulary(target).items():
@@ -105,19 +109,28 @@ class _Reading:
         overlap = sum(self.weights[stem] * strength for stem, strength in shared.items())
         # A large class shares some words with any story, so size counts against it.
         overlap /= math.sqrt(10 + len(strongest))
-        if unit[0].name.partition(".")[0] in self.names or any(self._names_member(target) for target in unit):
-            return 2 * _NAMED + overlap
-        own_name = set(_stems(unit[0].name))
-        is_chance = len(shared) < 2 or max(shared.values()) < _PARAMETER
-        return 0.0 if is_chance and not (own_name and own_name <= shared.keys()) else min(overlap, _NAMED)
+        return 2 * _NAMED + overlap if self._names(unit) else min(overlap, _NAMED)
+
+    def is_more_than_chance(self, unit: _Unit) -> bool:
+        """Whether the story speaks of half of a name with its parameters, or the code of much of the story."""
+        shared = {stem for target in unit for stem in _vocabulary(target) if stem in self.weights}
+        name = set(_stems(unit[0].name))
+        if self._names(unit) or (name and name <= self.title):
+            return True
+        if len(shared) >= max(_SHARE_OF_STORY * self.size, _ENOUGH_SHARED):
+            return True
+        faces = (name | {stem for stem, worth in _vocabulary(one).items() if worth > _DOC} for one in unit)
+        is_spoken_of = any(len(face & shared) >= max(len(face) / 2, 2) for face in faces)
+        return is_spoken_of and len(shared) >= min(_SHARE_OF_STORY * self.size, _ENOUGH_SHARED)
 
     def member_fit(self, target: Target) -> float:
         overlap = sum(self.weights.get(stem, 0) * strength for stem, strength in _vocabulary(target).items())
         return overlap + _NAMED * (_last_name(target) in self.names)
 
-    def _names_member(self, target: Target) -> bool:
-        name = _last_name(target)
-        return target.role is not Role.PROPERTY and name in self.names and "_" in name
+    def _names(self, unit: _Unit) -> bool:
+        # Many classes have an `add`, so only a method's longer name points to its class.
+        methods = {_last_name(one) for one in unit if one.role is not Role.PROPERTY and "_" in _last_name(one)}
+        return not self.names.isdisjoint({unit[0].name.partition(".")[0], *methods})
 
 
 def _last_name(target: Target) -> str:
@@ -136,8 +149,10 @@ def _vocabulary(target: Target) -> dict[str, float]:
     return {stem: strength for strength, text in places for stem in _stems(text)}
 
 
-def _stems(text: str) -> list[str]:
-    return [_stem(word) for word in map(str.lower, _WORD.findall(text)) if len(word) > 1 and word not in _STOP_WORDS]
+@lru_cache(maxsize=20_000)
+def _stems(text: str) -> tuple[str, ...]:
+    words = map(str.lower, _WORD.findall(text))
+    return tuple(_stem(word) for word in words if len(word) > 1 and word not in _STOP_WORDS)
 
 
 @lru_cache(maxsize=100_000)
@@ -151,7 +166,7 @@ def _narrowed(unit: _Unit, reading: _Reading) -> _Unit:
     return (unit[0], *(target for target in unit[1:] if target.id in best))
 
 
-def _chosen(name: str, units: list[_Unit]) -> _Unit:
+def _chosen(name: str, units: list[_Unit], reading: _Reading) -> _Unit:
     wanted = name.strip().removesuffix("()").replace("::", ":")
     pairs = [(target, unit) for unit in units for target in unit]
     for matches in (_is_exactly, _is_roughly):
@@ -162,9 +177,11 @@ def _chosen(name: str, units: list[_Unit]) -> _Unit:
         for target, unit in found:
             if target.role is Role.FUNCTION:
                 return (target,)
+            if target.role is Role.CONSTRUCTOR:
+                return _narrowed(unit, reading)
             # A method cannot be called without an object, nor its effect be seen without the properties.
-            needed = (Role.CONSTRUCTOR, Role.PROPERTY)
-            return tuple(one for one in unit if target.role is Role.CONSTRUCTOR or one is target or one.role in needed)
+            needed = _narrowed(tuple(one for one in unit if one.role in (Role.CONSTRUCTOR, Role.PROPERTY)), reading)
+            return tuple(one for one in unit if one is target or one in needed)
     spellings = {text.lower(): one.id for one, _ in pairs for text in (_last_name(one), one.name, one.id)}
     close = [spellings[text] for text in difflib.get_close_matches(wanted.lower(), spellings)]
     listed = ", ".join(dict.fromkeys(close or [unit[0].id for unit in units[:8]]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from storyproof.domain.signatures import Kind, Parameter, Type
 from storyproof.formats.python.classes import Class, Family, Field
 from storyproof.formats.python.names import Assigned, Names, Scope
-from storyproof.formats.python.syntax import parse_expression
+from storyproof.formats.python.syntax import parse_expression, spell
 
 UNKNOWN = Type(Kind.UNKNOWN)
 
@@ -64,7 +64,9 @@ class Types:
 
     def view(self, scope: Scope) -> Class:
         """The class that a class body defines."""
-        return self._classes.setdefault(scope, Class(scope, self._names))
+        if scope not in self._classes:
+            self._classes[scope] = Class(scope, self._names)
+        return self._classes[scope]
 
     def declared(self, annotation: ast.expr | None, value: ast.expr | None, scope: Scope) -> Type:
         """The type of a name: that of its annotation, or failing that of its literal value."""
@@ -79,7 +81,7 @@ class Types:
     def _resolve(self, node: ast.expr, place: _Place) -> Type:
         place = replace(place, depth=place.depth + 1)
         found = self._understood(node, place) if place.depth <= _MAX_DEPTH else None
-        return found or Type(Kind.UNKNOWN, name=ast.unparse(node))
+        return found or Type(Kind.UNKNOWN, name=spell(node))
 
     def _understood(self, node: ast.expr, place: _Place) -> Type | None:
         match node:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from storyproof.formats.python.names import Assigned, Binding, Names, Scope
+from storyproof.formats.python.syntax import spell
 
 _ATTRS_DECORATORS = {
     f"{library}.{name}"
@@ -175,7 +176,6 @@ def _field_options(value: ast.expr | None, *, is_call: bool) -> dict[str, ast.ex
 
 def _default(options: dict[str, ast.expr]) -> str | None:
     if factory := options.get("default_factory") or options.get("factory"):
-        # A lambda has a body, which must stay unseen.
-        return "..." if isinstance(factory, ast.Lambda) else f"{ast.unparse(factory)}()"
+        return "..." if isinstance(factory, ast.Lambda) else f"{spell(factory)}()"
     default = options.get("default")
-    return None if default is None or _constant(default) is ... else ast.unparse(default)
+    return None if default is None or _constant(default) is ... else spell(default)

@@ -14,6 +14,8 @@ from storyproof.formats.python.syntax import parse_file
 
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
+CONSTRUCTORS = ("__init__", "__post_init__")
+
 
 @dataclass(eq=False)
 class Scope:
@@ -160,6 +162,8 @@ def _bind(scope: Scope, body: Iterable[ast.stmt], package: str) -> None:
     for node in _statements(body):
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef() if not _is_accessor(node):
+                if node.name not in CONSTRUCTORS:
+                    del node.body[1:]  # only a docstring is wanted, and bodies are most of a large project's memory
                 scope.bindings[node.name] = Defined(scope, node)
             case ast.ClassDef():
                 inner = Scope(scope.module, f"{scope.name}.{node.name}".lstrip("."), node, scope)

@@ -3,15 +3,17 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from storyproof.domain.signatures import Kind, Outline, Parameter, Role, Target, Type
 from storyproof.errors import InputError
 from storyproof.formats.python.annotations import Types
 from storyproof.formats.python.classes import Class, Family
 from storyproof.formats.python.codebase import CodeBase
-from storyproof.formats.python.names import Assigned, Defined, Function, Names, Scope
-from storyproof.formats.python.syntax import too_deep
+from storyproof.formats.python.names import CONSTRUCTORS, Assigned, Defined, Function, Names, Scope
+from storyproof.formats.python.syntax import spell, too_deep
 
+_MAX_WARNINGS = 10
 _PROPERTIES = {"builtins.property", "functools.cached_property"}
 
 
@@ -34,13 +36,20 @@ def read_outline(codebase: CodeBase) -> Outline:
             exceptions += part.exceptions
     if failures and not targets:
         raise failures[0]
-    return Outline(tuple(targets), tuple(exceptions), (*codebase.warnings, *(error.message for error in failures)))
+    warnings = [*(error.message for error in failures), *codebase.warnings]
+    if len(warnings) > _MAX_WARNINGS:
+        warnings[_MAX_WARNINGS:] = [f"{codebase.path}: {len(warnings) - _MAX_WARNINGS} more files were left out"]
+    return Outline(tuple(targets), tuple(exceptions), tuple(warnings))
 
 
 class _Reader:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._types = Types(names)
+        # A base class is read once, however many classes inherit from it.
+        self._signature = cache(self._read_signature)
+        self._marks = cache(self._read_marks)
+        self._stored = cache(self._read_stored)
 
     def module(self, scope: Scope) -> Outline:
         targets: list[Target] = []
@@ -82,7 +91,7 @@ class _Reader:
             if field.keyword_only and "*" not in spelled:
                 spelled.append("*")
             default = "" if field.default is None else f" = {field.default}"
-            spelled.append(_spell(field.argument, field.declared.annotation) + default)
+            spelled.append(_annotated(field.argument, field.declared.annotation) + default)
         declaration = f"def __init__({', '.join(spelled)})"
         return Target(scope.module, scope.name, Role.CONSTRUCTOR, made.fields, made, scope.doc, declaration)
 
@@ -99,18 +108,22 @@ class _Reader:
             return replace(target, returns=self._types.of_class(view.scope))
         return target
 
-    def _marks(self, member: Defined) -> set[str]:
+    def _read_marks(self, member: Defined) -> set[str]:
         return {self._names.external(mark, member.scope) for mark in member.node.decorator_list}
 
     def _callable(self, defined: Defined, module: str, name: str, role: Role, *, bound: bool) -> Target:
+        found = self._signature(defined)
+        has_receiver = bound and bool(defined.node.args.posonlyargs or defined.node.args.args)
+        parameters = found.parameters[1:] if has_receiver else found.parameters
+        return replace(found, module=module, name=name, role=role, parameters=parameters)
+
+    def _read_signature(self, defined: Defined) -> Target:
         node = defined.node
-        parameters = tuple(self._parameters(defined))
-        has_receiver = bound and bool(node.args.posonlyargs or node.args.args)
         return Target(
-            module,
-            name,
-            role,
-            parameters[1:] if has_receiver else parameters,
+            defined.scope.module,
+            node.name,
+            Role.FUNCTION,
+            tuple(self._parameters(defined)),
             self._types.declared(node.returns, None, defined.scope),
             ast.get_docstring(node) or "",
             _declaration(node),
@@ -125,7 +138,7 @@ class _Reader:
             yield Parameter(
                 argument.arg,
                 self._types.declared(argument.annotation, default, defined.scope),
-                ast.unparse(default) if default else None,
+                spell(default) if default else None,
                 keyword_only=argument in given.kwonlyargs,
                 positional_only=argument in given.posonlyargs,
             )
@@ -137,18 +150,24 @@ class _Reader:
         for name, member in view.members.items():
             if isinstance(member, Assigned) and member.annotation and not name.isupper() and name not in hidden:
                 declared = self._types.declared(member.annotation, member.value, member.scope)
-                found[name] = declared, _spell(name, member.annotation)
-        makers = [scope.bindings.get(name) for scope in view.lineage for name in ("__init__", "__post_init__")]
+                found[name] = declared, _annotated(name, member.annotation)
+        makers = [scope.bindings.get(name) for scope in view.lineage for name in CONSTRUCTORS]
         for maker in (maker for maker in makers if isinstance(maker, Defined)):
-            given = {parameter.name: parameter.type for parameter in self._parameters(maker)}
-            for name, annotation, value in _stored_on_self(maker.node):
-                if annotation is None and isinstance(value, ast.Name) and value.id in given:
-                    declared = given[value.id]
-                else:
-                    declared = self._types.declared(annotation, value, maker.scope)
+            for name, declared, written in self._stored(maker):
                 if name not in found or found[name][0].kind is Kind.UNKNOWN:
-                    found[name] = declared, _spell(name, annotation)
+                    found[name] = declared, written
         return found
+
+    def _read_stored(self, maker: Defined) -> list[tuple[str, Type, str]]:
+        given = {parameter.name: parameter.type for parameter in self._signature(maker).parameters}
+        stored = []
+        for name, annotation, value in _stored_on_self(maker.node):
+            if annotation is None and isinstance(value, ast.Name) and value.id in given:
+                declared = given[value.id]
+            else:
+                declared = self._types.declared(annotation, value, maker.scope)
+            stored.append((name, declared, _annotated(name, annotation)))
+        return stored
 
 
 def _stored_on_self(node: Function) -> Iterator[tuple[str, ast.expr | None, ast.expr | None]]:
@@ -171,11 +190,11 @@ def _stored_on_self(node: Function) -> Iterator[tuple[str, ast.expr | None, ast.
                 yield target.attr, getattr(statement, "annotation", None), stored
 
 
-def _spell(name: str, annotation: ast.expr | None) -> str:
-    return f"{name}: {ast.unparse(annotation)}" if annotation else name
+def _annotated(name: str, annotation: ast.expr | None) -> str:
+    return f"{name}: {spell(annotation)}" if annotation else name
 
 
 def _declaration(node: Function) -> str:
     keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
-    returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-    return f"{keyword} {node.name}({ast.unparse(node.args)}){returns}"
+    returns = f" -> {spell(node.returns)}" if node.returns else ""
+    return f"{keyword} {node.name}({spell(node.args)}){returns}"

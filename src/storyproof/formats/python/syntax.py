@@ -69,6 +69,14 @@ def parse_expression(text: str) -> ast.expr | None:
     return None
 
 
+def spell(node: ast.AST) -> str:
+    """Source text for part of a signature. The body of any lambda in it is erased, from the node too."""
+    for inner in ast.walk(node):
+        if isinstance(inner, ast.Lambda):
+            inner.body = ast.Constant(...)
+    return ast.unparse(node)
+
+
 def _parse(text: str) -> ast.Module:
     # Warnings about the user's escape sequences are not ours to print.
     with warnings.catch_warnings(action="ignore"):

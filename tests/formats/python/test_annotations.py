@@ -1,0 +1,175 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from storyproof.domain.signatures import Kind, Parameter, Type
+from storyproof.formats.python import find_code, read_outline
+from tests.formats.python.projects import targets_of, write
+
+PRELUDE = """
+import datetime as dt, decimal, enum, typing as t
+from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import Decimal as D
+from typing import *
+from typing_extensions import Annotated
+
+Cents = NewType("Cents", int)
+Role: TypeAlias = Literal["viewer", "editor"]
+Loop = list["Loop"]
+SECRET = "a secret value"
+
+class Size(str, enum.Enum):
+    _ignore_ = []
+    SMALL = "s"
+    LARGE = enum.auto()
+    def label(self): ...
+"""
+INT, STR, UNKNOWN = Type(Kind.INT), Type(Kind.STR), Type(Kind.UNKNOWN)
+SIZE = Type(Kind.ENUM, "Size", "app", choices=("SMALL", "LARGE"))
+
+
+def type_of(folder, parameter, prelude=PRELUDE):
+    return targets_of(folder, f"{prelude}\ndef f({parameter}): ...")["f"].parameters[0].type
+
+
+@pytest.mark.parametrize(
+    ("parameter", "expected"),
+    [
+        ("x: int", INT),
+        ("x: 'int'", INT),
+        ("x: Cents", INT),
+        ("x: Annotated[Cents, 'money']", INT),
+        ("x: D", Type(Kind.DECIMAL)),
+        ("x: decimal.Decimal | int", Type(Kind.DECIMAL)),
+        ("x: Union[int, float]", Type(Kind.FLOAT)),
+        ("x: date", Type(Kind.DATE)),
+        ("x: dt.timedelta", Type(Kind.TIMEDELTA)),
+        ("x: t.Optional['str']", Type(Kind.STR, optional=True)),
+        ("x: None | int", Type(Kind.INT, optional=True)),
+        ("x: int = None", Type(Kind.INT, optional=True)),
+        ("x: Role | Literal[-1, None]", Type(Kind.LITERAL, choices=("viewer", "editor", -1), optional=True)),
+        ("x: Size", SIZE),
+        ("x: Literal[Size.LARGE]", Type(Kind.ENUM, "Size", "app", choices=("LARGE",))),
+        ("x: Sequence[Size]", Type(Kind.LIST, items=(SIZE,))),
+        ("x: List", Type(Kind.LIST, items=(UNKNOWN,))),
+        ("x: frozenset[str]", Type(Kind.SET, items=(STR,))),
+        ("x: Mapping[str, int]", Type(Kind.DICT, items=(STR, INT))),
+        ("x: Tuple[int, str]", Type(Kind.TUPLE, items=(INT, STR))),
+        ("x: tuple[int, ...]", Type(Kind.TUPLE, items=(INT,), variadic=True)),
+        ("x: Loop", Type(Kind.LIST, items=(Type(Kind.UNKNOWN, "Loop"),))),
+        ("x: int | str", Type(Kind.UNKNOWN, "int | str")),
+        ("x: Callable[[int], int]", Type(Kind.UNKNOWN, "Callable[[int], int]")),
+        ("x: 'how many there are'", Type(Kind.UNKNOWN, "'how many there are'")),
+        ("x: SECRET", Type(Kind.UNKNOWN, "SECRET")),
+        ("x", UNKNOWN),
+        ("x=SECRET", UNKNOWN),
+        ("x=None", Type(Kind.UNKNOWN, optional=True)),
+        ("x=False", Type(Kind.BOOL)),
+        ("x=-1.5", Type(Kind.FLOAT)),
+        ("x=D('1')", Type(Kind.DECIMAL)),
+        ("x=Size.SMALL", SIZE),
+        ("x=[]", Type(Kind.LIST, items=(UNKNOWN,))),
+    ],
+)
+def test_annotation_resolves_to(tmp_path, parameter, expected):
+    assert type_of(tmp_path, parameter) == expected
+
+
+RECORDS = {
+    "dataclass": """
+from dataclasses import dataclass, field
+from typing import ClassVar
+@dataclass
+class Base:
+    sku: str
+@dataclass(frozen=True)
+class Line(Base):
+    LIMIT: ClassVar[int] = 9
+    count: int = field(default=1)
+    total: int = field(init=False)
+""",
+    "named tuple": "import typing\nclass Line(typing.NamedTuple):\n    sku: str\n    count: int = 1",
+    "attrs": "import attrs\n@attrs.define\nclass Line:\n    _sku: str\n    count: int = attrs.field(default=1)",
+}
+
+
+@pytest.mark.parametrize("library", RECORDS)
+def test_a_record_has_the_fields_that_its_constructor_takes(tmp_path, library):
+    fields = (Parameter("sku", STR), Parameter("count", INT, "1"))
+    assert type_of(tmp_path, "x: Line", RECORDS[library]) == Type(Kind.RECORD, "Line", "app", fields=fields)
+
+
+def test_pydantic_fields_are_passed_by_keyword_under_their_alias(tmp_path):
+    model = """
+from pydantic import BaseModel, Field
+class Line(BaseModel):
+    model_config = {}
+    _cache: int = 0
+    sku: str = Field(..., alias="SKU")
+    count: int = Field(1, ge=0)
+"""
+    fields = (Parameter("SKU", STR, keyword_only=True), Parameter("count", INT, "1", keyword_only=True))
+    assert type_of(tmp_path, "x: Line", model).fields == fields
+
+
+def test_a_field_may_be_named_after_its_type_and_use_a_nested_enum(tmp_path):
+    source = """
+import dataclasses, enum
+from datetime import date
+@dataclasses.dataclass
+class Order:
+    class State(enum.Enum):
+        OPEN = 1
+    date: date
+    state: State
+"""
+    dated, state = type_of(tmp_path, "x: Order", source).fields
+    assert (dated.type.kind, state.type.name, state.type.choices) == (Kind.DATE, "Order.State", ("OPEN",))
+
+
+def test_a_record_that_holds_itself_ends(tmp_path):
+    source = "from dataclasses import dataclass\n@dataclass\nclass Node:\n    next: 'Node | None'"
+    assert type_of(tmp_path, "x: Node", source).fields[0].type == Type(Kind.UNKNOWN, "Node", "app", optional=True)
+
+
+def test_names_are_followed_through_re_exports_and_import_cycles(tmp_path):
+    files = {
+        "shop/__init__.py": "from .kinds import *\nfrom . import kinds",
+        "shop/kinds.py": "from shop import *\nfrom shop.cart import Lost\nimport enum\nclass Size(enum.Enum):\n  S = 1",
+        "shop/cart.py": """
+            import shop.kinds
+            from typing import TYPE_CHECKING
+            from .kinds import Lost
+            if TYPE_CHECKING:
+                from shop import Size as Measure
+            def add(a: "Measure", b: shop.kinds.Size, c: Lost): ...
+        """,
+    }
+    (add,) = read_outline(find_code(write(tmp_path, files) / "shop/cart.py")).targets
+    size = Type(Kind.ENUM, "Size", "shop.kinds", choices=("S",))
+    assert [parameter.type for parameter in add.parameters] == [size, size, Type(Kind.UNKNOWN, "Lost")]
+
+
+def test_the_users_own_class_is_not_taken_for_the_librarys(tmp_path):
+    assert type_of(tmp_path, "x: Decimal", "class Decimal: ...") == Type(Kind.UNKNOWN, "Decimal", "app")
+
+
+annotations = st.recursive(
+    st.sampled_from(["int", "A", "B", "C", "C.x", "None", "...", "()", "1", "'B'", "Literal", "f()", "Annotated"]),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(["{}[{}]", "({} | {})", "Optional[{}]", "dict[{}, {}]", "tuple[{}, {}]", "Literal[{}, {}]"]),
+        inner,
+        inner,
+    ),
+    max_leaves=6,
+)
+
+
+@given(annotations, annotations, annotations)
+def test_any_tangle_of_definitions_resolves_without_showing_a_constant(tmp_path_factory, first, second, third):
+    source = f"from typing import *\nA = {first}\nB = {second}\nK = 8675309\nclass C(C, NamedTuple):\n  x: {third}"
+    found = type_of(tmp_path_factory.getbasetemp() / "tangle", "x: tuple[A, B, C, K]", source)
+    assert len(found.items) == 4
+    assert "8675309" not in repr(found)
