@@ -75,6 +75,7 @@ Any command can end with these:
 | --- | --- | --- |
 | `usage` | 2 | An unknown command or option, or a missing or bad argument. |
 | `no_answer` | 2 | A question was asked, and the input had ended. |
+| `not_permitted` | 3 | The system denied access to a file or folder. |
 | `internal_error` | 3 | A bug in storyproof. The message names a file that holds the traceback. |
 
 ## Codes and their messages

@@ -1,3 +1,4 @@
+import errno
 import os
 import re
 import signal
@@ -103,6 +104,11 @@ def test_an_error_replaces_the_document_and_sets_the_status(run, error, status):
 
     assert (as_json.status, as_json.json) == (status, {"error": {"code": "a", "message": "b"}})
     assert (as_text.status, as_text.stdout, as_text.stderr) == (status, "", "error: b\n")
+
+
+@pytest.mark.parametrize(("number", "code"), [(errno.EACCES, "not_permitted"), (errno.ENOSPC, "disk_full")])
+def test_a_refusal_by_the_system_is_not_called_a_bug(run, number, code):
+    assert run(raising(OSError(number, "refused", "a.txt")), "--json").json["error"]["code"] == code
 
 
 def test_a_bug_is_one_line_and_its_traceback_is_saved_without_secrets(run, tmp_path, monkeypatch):

@@ -47,6 +47,7 @@ def test_paths_start_where_they_were_written(load, tmp_path, monkeypatch):
 
     assert (settings.stories, settings.sandbox.allow_read) == ((tmp_path / "a.md",), (tmp_path / "me/data",))
     assert (settings.code, settings.home) == (tmp_path / "inner/b", tmp_path / "inner/c")
+    assert load('model = "local:own.gguf"').model == f"local:{tmp_path / 'own.gguf'}"
 
 
 @pytest.mark.parametrize("text", ["5432, 6379", "[5432, 6379]"])

@@ -74,6 +74,8 @@ def explain(error: BaseException) -> Ending:
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             message = "the disk is full; free some space and run the command again"
             return Ending("disk_full", message, MachineError.exit_status)
+        case PermissionError(filename=str(path)):
+            return Ending("not_permitted", f"{path}: access is denied; check its permissions", MachineError.exit_status)
     return Ending("internal_error", _crash_message(error), MachineError.exit_status)
 
 

@@ -26,6 +26,7 @@ from storyproof.settings.verify import VerifySettings
 FILE_NAME = "storyproof.toml"
 _LARGEST_FILE = 1_000_000
 _OUR_TABLE = re.compile(r"^\s*\[*\s*tool\.storyproof\b", re.MULTILINE)
+_OWN_WEIGHTS = re.compile(r"local:(.+\.gguf)", re.IGNORECASE)
 # Variables that share the prefix and are not settings: those of the test suite, and secrets.
 _NOT_A_SETTING = re.compile(r"^TEST_|(KEY|TOKEN|SECRET|PASSWORD)$")
 
@@ -75,7 +76,7 @@ def settings_file(folder: Path) -> Path | None:
     if not shared.is_file():
         return None
     try:
-        return shared if "storyproof" in _read_toml(shared).get("tool", {}) else None
+        return shared if _holds_ours(_read_toml(shared).get("tool")) else None
     except InputError:
         # A broken file matters only if it was meant for us.
         readable = os.access(shared, os.R_OK)
@@ -200,6 +201,8 @@ def _normalised(given: _Given) -> Any:
     items = list(given.value) if several else [given.value]
     if given.key.name == "verify.python" and not os.path.lexists(given.base / str(given.value)):
         items = [_on_the_path(given.value)]
+    if given.key.path == KEYS["model"].path and (weights := _OWN_WEIGHTS.fullmatch(str(given.value))):
+        return f"local:{_anchored(weights[1], given)}"
     if given.key.holds_paths:
         items = [_anchored(item, given) if isinstance(item, str | Path) else item for item in items]
     return items if given.key.is_list else items[0]
