@@ -141,3 +141,25 @@ def test_what_is_not_an_issue_is_refused_before_any_request(nowhere, arguments):
 def test_a_reply_of_another_service_is_a_plain_error(jira):
     jira.fail("/field", 200, {"hello": "world"})
     assert pull("SHOP-1").json["error"]["code"] == "tracker_bad_reply"
+
+
+def test_a_criterion_keeps_its_id_and_a_removed_id_is_never_reused(github):
+    issue = github.add("Free shipping", BODY)
+    for body in (
+        BODY,
+        BODY.replace("- Others pay 4.99\n", ""),
+        BODY.replace("- Orders", "- Gifts are wrapped\n- Orders"),
+    ):
+        issue["body"] = body
+        pull("1")
+
+    [story] = storyproof("stories", FILE, "--json").json["stories"]
+    gifts, orders, others = (criterion["id"][-3:] for criterion in story["criteria"])
+    assert (orders, {gifts, others}) == ("AC1", {"AC3", "AC4"})
+    assert actions(pull("1")) == ["unchanged"]
+
+
+def test_the_last_line_does_not_become_part_of_a_story_without_criteria(github):
+    github.add("Idea", "Something about shipping.")
+    pull("1")
+    assert "pulled" not in storyproof("stories", FILE, "--json").stdout

@@ -150,6 +150,22 @@ def test_a_moved_file_is_not_pushed_twice(remote):
     assert len(remote.held) == 2
 
 
+def test_a_retitled_case_without_an_id_is_updated(remote):
+    lockout, reset = ({name: case[name] for name in case if name != "ID"} for case in (LOCKOUT, RESET))
+    remote.push(lockout, reset)
+    retitled = lockout | {"Title": "Three strikes"}
+
+    assert actions(remote.push(retitled, reset)) == ["updated", "unchanged"]
+    assert actions(remote.push(retitled, reset)) == ["unchanged", "unchanged"]
+    assert sorted(remote.titles) == [RESET["Title"], "Three strikes"]
+
+
+def test_a_case_whose_id_changes_back_and_forth_is_not_taken_from_its_successor(remote):
+    remote.push(LOCKOUT)
+    remote.push(LOCKOUT | {"ID": "TC-9"})
+    assert actions(remote.push(LOCKOUT | {"ID": "TC-9"}, RESET | {"ID": "TC-1"})) == ["unchanged", "created"]
+
+
 def test_another_projects_case_with_the_same_path_and_id_is_not_replaced(remote):
     remote.push(LOCKOUT, options=["--story", "SHOP-1"])
     assert actions(remote.push(RESET | {"ID": "TC-1"}, options=["--story", "SHOP-2"])) == ["conflict"]

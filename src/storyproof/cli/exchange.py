@@ -5,6 +5,7 @@ from collections import Counter
 import click
 
 from storyproof.cli.output import Output
+from storyproof.formats.reports.wording import shortened
 from storyproof.trackers.report import Action, Change, Exchange
 
 _STYLES = {Action.CREATED: "green", Action.UPDATED: "cyan", Action.CONFLICT: "yellow", Action.FAILED: "red"}
@@ -35,8 +36,11 @@ def present(out: Output, exchange: Exchange) -> int:
 
 def _show(out: Output, change: Change, word: str, *, with_source: bool, with_diff: bool) -> None:
     name = f"{change.source}: {change.name}" if with_source and change.source else change.name
-    target, detail = change.target and f" -> {change.target}", change.detail and f"  ({change.detail})"
-    out.line((f"{word:<10}", _STYLES.get(change.action, "dim")), name, target, detail)
-    if with_diff or change.action is Action.CONFLICT:
+    title = change.title and f" {shortened(change.title, 60)}"
+    target = f" -> {change.target}" if change.target not in ("", change.name) else ""
+    detail = change.detail and f"  ({change.detail})"
+    out.line((f"{word:<10}", _STYLES.get(change.action, "dim")), (name, "bold"), title, target, detail)
+    # The whole text of each new case or story would bury the changes to existing ones.
+    if change.action is Action.CONFLICT or (with_diff and not (change.action is Action.CREATED and change.title)):
         for line in change.diff.splitlines():
             out.line(f"    {line}", style=_DIFF_STYLES.get(line[:1], ""))

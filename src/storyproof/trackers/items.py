@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -138,6 +138,31 @@ def moved_from(drafts: Sequence[Draft], items: Collection[Item]) -> dict[str, It
     twins = {d.marker: others.get((d.marker.alias, d.marker.digests)) for d in drafts if d.marker.suite not in known}
     found = Counter(marker.suite for marker, twin in twins.items() if twin)
     return {marker.identity: twin for marker, twin in twins.items() if 2 * found[marker.suite] > sizes[marker.suite]}
+
+
+def renamed(drafts: Sequence[Draft], listed: Mapping[str, Item]) -> dict[str, Item]:
+    """The items that new drafts continue, by the drafts' identities.
+
+    A case without an id gets a new alias with each new title. It is still known by its steps and text, provided that
+    exactly one item left its suite with them and exactly one draft came.
+    """
+    ours = {draft.marker.identity for draft in drafts}
+    came, went = defaultdict(list), defaultdict(list)
+    names = list(drafts[0].parts) if drafts else []
+    for draft in drafts:
+        if draft.marker.identity not in listed and draft.case.steps:
+            came[_substance(draft, names)].append(draft)
+    for identity, item in listed.items():
+        if identity not in ours:
+            went[_substance(item, names)].append(item)
+    return {new[0].marker.identity: went[key][0] for key, new in came.items() if len(new) == len(went[key]) == 1}
+
+
+def _substance(holder: Draft | Item, names: Sequence[str]) -> tuple[str, ...]:
+    """An item's suite, and digests of what it says apart from its title and alias."""
+    digests = dict(zip(names, holder.marker.digests, strict=False))
+    digests |= {name: _part_digest(re.sub(r"Case: \S+", "", text, count=1)) for name, text in holder.parts.items()}
+    return (holder.marker.suite, *(digests.get(name, "") for name in names if name != "title"))
 
 
 def stories_of(case: Case) -> tuple[str, ...]:

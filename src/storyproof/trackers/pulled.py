@@ -2,71 +2,114 @@
 
 import hashlib
 import re
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 from urllib.parse import quote
 
+from storyproof.domain.identity import keep_ids
+from storyproof.domain.story import Story
 from storyproof.errors import InputError, StoryproofError
 from storyproof.formats.atomic import write_atomically
-from storyproof.formats.stories import stories_to_markdown
+from storyproof.formats.stories import read_stories, stories_to_markdown
 from storyproof.formats.text import decode
 from storyproof.trackers.fetching import Fetched
 from storyproof.trackers.jira import KEY
 from storyproof.trackers.report import Action, Change, difference
 
-_STAMP = re.compile(r"^<!-- storyproof pulled (\S+) ([0-9a-f]{16}) -->[ \t]*$", re.MULTILINE)
+_STAMP = re.compile(r"^<!-- storyproof pulled (\S+) (\w{16}) (\w{16}) ([0-9]{1,5}) -->[ \t]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Stamp:
+    """Where a file came from, digests of the issue and of the file then, and the highest criterion number ever used."""
+
+    url: str
+    issue: str
+    file: str
+    highest: int
+
+    def __str__(self) -> str:
+        return f"<!-- storyproof pulled {self.url} {self.issue} {self.file} {self.highest} -->"
+
+    @classmethod
+    def within(cls, text: str) -> Self | None:
+        found = _STAMP.findall(text)
+        return cls(found[-1][0], found[-1][1], found[-1][2], int(found[-1][3])) if found else None
 
 
 def keep_story(fetched: Fetched, folder: Path, backups: Path, *, force: bool, dry_run: bool) -> Change:
     """Bring a story's file up to date, unless that would lose something. What `force` replaces goes to `backups`."""
-    key, url = fetched.story.key, quote(fetched.url, safe=":/%")
-    path, wanted = folder / f"{key}.md", stories_to_markdown([fetched.story]).strip()
+    key = fetched.story.key
+    path = folder / f"{key}.md"
+    change = Change(key, Action.FAILED, fetched.story.title, target=str(path), url=fetched.url)
     try:
         if not KEY.fullmatch(key):
             raise InputError("bad_reference", f"{key!r} cannot name a file; check the tracker's url setting")
         old = _read(path)
-        held = "" if old is None else decode(old, str(path)).text
-        action, detail = (Action.CREATED, "") if old is None else compare(held, wanted, url)
-        if action is Action.CONFLICT and force and old is not None:
+        held = decode(old, str(path)).text if old.strip() else ""
+        wanted, stamp = _rendered(fetched, path if held else None, _Stamp.within(held))
+        action, detail = _compare(held, stamp) if held else (Action.CREATED, "")
+        if action is Action.CONFLICT and force:
             backup = backups / f"{key}.{hashlib.sha256(old).hexdigest()[:8]}.md"
             action, detail = Action.UPDATED, f"the replaced file is kept as {backup}"
             if not dry_run:
                 write_atomically(backup, old)
         if action in (Action.CREATED, Action.UPDATED) and not dry_run:
-            write_atomically(path, f"{wanted}\n\n<!-- storyproof pulled {url} {_digest(wanted)} -->\n")
+            write_atomically(path, f"{wanted}\n\n{stamp}\n")
     except StoryproofError as error:
-        return Change(key, Action.FAILED, target=str(path), url=url, detail=error.message)
-    diff = "" if action is Action.UNCHANGED else difference(path.name, _STAMP.sub("", held).strip(), wanted)
-    return Change(key, action, target=str(path), url=url, detail=detail, diff=diff)
+        return replace(change, detail=error.message)
+    diff = "" if action is Action.UNCHANGED else difference(path.name, _content(held), wanted)
+    return replace(change, action=action, detail=detail, diff=diff)
 
 
-def compare(held: str, wanted: str, url: str) -> tuple[Action, str]:
-    """What to do with a file's text, given the story as it is at `url` now."""
-    stamp, text = _STAMP.search(held), _digest(_STAMP.sub("", held))
-    remedy = "merge by hand, or replace the file with --force"
-    if text == _digest(wanted):
-        current = stamp and (stamp[1], stamp[2]) == (url, text)
-        return (Action.UNCHANGED, "") if current else (Action.UPDATED, "it already matches; only its last line changes")
-    if stamp is None:
+def _rendered(fetched: Fetched, existing: Path | None, last: _Stamp | None) -> tuple[str, _Stamp]:
+    """The story's Markdown and its stamp. Tests cite criteria by id, so an id never passes to another criterion."""
+    story, highest = fetched.story, last.highest if last else 0
+    if existing:
+        earlier = read_stories([existing], allow_none=True).stories
+        known = {criterion.id: criterion.wording for held in earlier for criterion in held.criteria}
+        story = keep_ids(story, known, [f"{story.key}/AC{number}" for number in range(1, highest + 1)])
+    text = stories_to_markdown([story]).strip()
+    url = quote(fetched.url, safe=":/%")
+    return text, _Stamp(url, fetched.story.revision, _digest(text), max(highest, _highest(story)))
+
+
+def _highest(story: Story) -> int:
+    numbers = (re.search(r"/AC([0-9]{1,5})$", criterion.id) for criterion in story.criteria)
+    return max((int(number[1]) for number in numbers if number), default=0)
+
+
+def _compare(held: str, now: _Stamp) -> tuple[Action, str]:
+    """What to do with a file's text, given the stamp that a fresh pull would get."""
+    last, text = _Stamp.within(held), _digest(held)
+    remedy = "make the file match the issue, or replace it with --force"
+    if text == now.file:
+        return (Action.UNCHANGED, "") if last == now else (Action.UPDATED, "only its last line changes")
+    if last is None:
         return Action.CONFLICT, f"the file was not written by a pull; {remedy}"
-    if stamp[1].casefold() != url.casefold():
-        return Action.CONFLICT, f"the file came from {stamp[1]}; choose another --out, or replace it with --force"
-    if stamp[2] == _digest(wanted):
-        return Action.UNCHANGED, "keeps your edits"
-    if stamp[2] == text:
+    if last.url.casefold() != now.url.casefold():
+        return Action.CONFLICT, f"the file came from {last.url}; choose another --out, or replace it with --force"
+    if last.file == text:
         return Action.UPDATED, ""
+    if last.issue == now.issue:
+        return Action.UNCHANGED, "keeps your edits"
     return Action.CONFLICT, f"both the file and the issue changed; {remedy}"
 
 
-def _digest(text: str) -> str:
+def _content(text: str) -> str:
     """Line endings and trailing blanks are the work of git and of editors, not edits."""
-    lines = "\n".join(line.rstrip() for line in text.strip().splitlines())
-    return hashlib.sha256(lines.encode("utf-8", "backslashreplace")).hexdigest()[:16]
+    return "\n".join(line.rstrip() for line in _STAMP.sub("", text).strip().splitlines())
 
 
-def _read(path: Path) -> bytes | None:
+def _digest(text: str) -> str:
+    return hashlib.sha256(_content(text).encode("utf-8", "backslashreplace")).hexdigest()[:16]
+
+
+def _read(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except FileNotFoundError:
-        return None
+        return b""
     except OSError as error:
         raise InputError("unreadable_input", f"{path}: cannot be read ({error.strerror}); check --out") from error

@@ -8,7 +8,7 @@ from storyproof.domain.case import Case
 from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.trackers import http
 from storyproof.trackers.http import TrackerError, UnavailableError, UncertainError, documented_shape
-from storyproof.trackers.items import Draft, Item, decide, moved_from
+from storyproof.trackers.items import Draft, Item, decide, moved_from, renamed
 from storyproof.trackers.ledger import Ledger
 from storyproof.trackers.report import Action, Change, Exchange, difference
 
@@ -81,6 +81,8 @@ class _Push:
 
     def run(self) -> tuple[Change, ...]:
         listed = self._listing()
+        for identity, item in renamed(self.drafts, listed).items():
+            listed[identity] = listed.pop(item.marker.identity)
         try:
             new = self._hold_moved([draft for draft in self.drafts if not self._sync(draft, listed)], listed)
             for start in range(0, len(new), self.destination.batch_size):
@@ -111,9 +113,10 @@ class _Push:
                 doubtful = self.ledger.overlooked(draft.marker, item)
                 if item and decide(draft, item).action is not Action.UNCHANGED:
                     doubtful = item.id
+                expected = (item or draft).marker.identity, draft.marker.identity
                 if doubtful:
                     item = self.destination.read(doubtful)
-                if item is None or item.marker.identity != draft.marker.identity:
+                if item is None or item.marker.identity not in expected:
                     return False
                 self._update(draft, item)
         except TrackerError as error:
@@ -198,7 +201,7 @@ class _Push:
         suites = {draft.marker.suite: draft.suite for draft in self.drafts}
         for identity, item in listed.items():
             if identity not in self.done and (suite := suites.get(item.marker.suite)):
-                yield Change(item.parts["title"], Action.LEFT, suite, item.key, item.url, "no longer in the suite")
+                yield Change(item.key, Action.LEFT, item.parts["title"], suite, item.key, item.url, "not in the file")
 
     def _fail(self, draft: Draft, item: Item | None, error: TrackerError, context: str = "") -> None:
         self._record(draft, Action.FAILED, item, f"{context}{error}")
@@ -206,6 +209,6 @@ class _Push:
             raise error
 
     def _record(self, draft: Draft, action: Action, item: Item | None = None, detail: str = "", diff: str = "") -> None:
-        change = Change(draft.case.alias, action, draft.suite, detail=detail, diff=diff)
+        change = Change(draft.case.alias, action, draft.parts["title"], draft.suite, detail=detail, diff=diff)
         self.done[draft.marker.identity] = replace(change, target=item.key, url=item.url) if item else change
         self.on_progress(Progress(f"Pushing to {self.destination.name}", len(self.done), len(self.drafts), "cases"))

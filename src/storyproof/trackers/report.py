@@ -24,6 +24,7 @@ class Change:
 
     name: str
     action: Action
+    title: str = ""
     source: str = ""
     target: str = ""
     url: str = ""
