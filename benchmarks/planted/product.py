@@ -1,0 +1,98 @@
+"""storyproof itself, driven through its command as a user would drive it."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import storyproof
+
+from .items import Item
+from .running import Cache, Stopwatch, run_capped
+from .scoring import Observation, Trial
+
+CAP_SECONDS = 1800
+
+
+class _Failed(Exception):
+    """The command gave no verdicts."""
+
+
+class Storyproof:
+    """A result is kept until storyproof's source or settings change. Model replies are kept beyond that."""
+
+    name = "storyproof"
+
+    def __init__(self, model: str, cache: Cache, *, mutation: bool = True) -> None:
+        self.lacks = frozenset(() if mutation else ("falsely_proven", "proven"))
+        self._model, self._cache, self._mutation = model, cache, mutation
+        settings = sorted(pair for pair in os.environ.items() if pair[0].startswith("STORYPROOF_"))
+        self._version = [_source_digest(), settings, model, mutation]
+
+    def trial(self, item: Item, code: str) -> Trial:
+        inputs = [*self._version, item.story, code, item.code]
+        try:
+            return Trial.from_json(self._cache.remember("storyproof", inputs, lambda: self._prove(item, code)))
+        except _Failed as failure:
+            return Trial(error=str(failure))
+
+    def _prove(self, item: Item, code: str) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            item.lay_out(folder, code)
+            self._share_model_cache(folder / ".storyproof")
+            watch = Stopwatch()
+            proved = _storyproof(folder, "prove", "--model", self._model, mutation=self._mutation)
+            spent = watch.read()
+            fixed = proved
+            if code != item.code:
+                item.lay_out(folder, item.code)
+                fixed = _storyproof(folder, "verify", mutation=False)
+        # A cached reply counts for what it took when it was first made, so that a rerun does not flatter the time.
+        seconds = spent["seconds"] + proved["usage"]["saved_seconds"]
+        cpu_seconds = spent["cpu_seconds"] + proved["usage"]["saved_cpu_seconds"]
+        return dataclasses.asdict(Trial(_observation(proved), _observation(fixed), seconds, cpu_seconds))
+
+    def _share_model_cache(self, home: Path) -> None:
+        shared = self._cache.folder.absolute() / "model"
+        shared.mkdir(parents=True, exist_ok=True)
+        home.mkdir()
+        (home / "cache").symlink_to(shared)
+
+
+def _storyproof(folder: Path, *words: str, mutation: bool) -> dict[str, Any]:
+    command = [str(Path(sys.executable).with_name("storyproof")), *words]
+    command += ["story.md", "--code", "app.py", "--tests", "tests", "--json"]
+    variables = {"STORYPROOF_HOME": str(folder / ".storyproof"), "STORYPROOF_VERIFY_MUTATION": str(mutation).lower()}
+    ended = run_capped(command, folder, variables, CAP_SECONDS)
+    if ended is None:
+        raise _Failed(f"{words[0]} ran past {CAP_SECONDS} s")
+    stdout, stderr = ended
+    try:
+        document: dict[str, Any] = json.loads(stdout)
+    except ValueError:
+        raise _Failed(f"{words[0]} printed no JSON: {stderr.strip()[-400:]}") from None
+    if "error" in document:
+        raise _Failed(f"{words[0]}: {document['error']['message']}")
+    return document
+
+
+def _observation(document: dict[str, Any]) -> Observation:
+    criteria = document["criteria"]
+    return Observation(
+        {criterion["id"]: criterion["verdict"] for criterion in criteria},
+        {test["id"]: test["outcome"] for criterion in criteria for test in criterion["tests"]},
+        {criterion["id"]: criterion["reason"] for criterion in criteria},
+    )
+
+
+def _source_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(storyproof.__file__).parent.rglob("*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
