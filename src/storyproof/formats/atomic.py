@@ -16,6 +16,9 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     real = path.resolve()
     draft = real.with_name(f".{real.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # a pipe or a device cannot be replaced, only written to
+            return
         real.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("xb") as stream:
             stream.write(data)
