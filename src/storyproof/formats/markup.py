@@ -24,15 +24,16 @@ def looks_like_html(text: str) -> bool:
 def html_to_text(html: str) -> str:
     """Return the text, with lists, tables, headings and code spelled as in Markdown. Unknown tags stay as written."""
     writer = _TextWriter()
-    writer.feed(without_marked_sections(html))
+    writer.feed(defused(html))
     writer.close()
     lines = (line.rstrip() for line in "".join(writer.parts).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
-def without_marked_sections(html: str) -> str:
-    """Defuse `<![`, on which the standard parser fails unless a keyword follows. Word's conditionals are dropped."""
-    return re.sub(r"<!\[(?:end)?if[^<>]{0,80}\]>", "", html).replace("<![", "&lt;![")
+def defused(html: str) -> str:
+    """Remove what the standard parser fails or crawls on: comments, Word's conditionals and tags that never close."""
+    html = re.sub(r"<!--.*?(?:-->|\Z)|<!\[(?:end)?if[^<>]{0,80}\]>", "", html, flags=re.DOTALL)
+    return re.sub(r"<(?=!\[|[^<>]*+(?:<|\Z))", "&lt;", html)
 
 
 class _TextWriter(HTMLParser):

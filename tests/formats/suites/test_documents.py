@@ -19,7 +19,8 @@ DOCUMENTS = {
         <testsuite name=""><testsuite name="Shop"><testsuite name="Pay"><testcase internalid="90" name="By card">
         <externalid>7</externalid><importance>3</importance><preconditions><![CDATA[<p>Signed in</p>]]></preconditions>
         <steps><step><step_number>1</step_number><actions><p>Pay</p></actions><expectedresults>Paid</expectedresults>
-        </step></steps></testcase></testsuite></testsuite></testsuite>
+        </step></steps><custom_fields><custom_field><name>Owner</name><value>QA</value></custom_field></custom_fields>
+        </testcase></testsuite></testsuite></testsuite>
         """,
     "zephyr xml": """
         <project><folders><folder fullPath="Shop/Pay"/></folders><testCases><testCase id="90" key="7">
@@ -105,6 +106,7 @@ def test_an_outline_gives_a_case_for_each_example_after_its_background(tmp_path)
     reading = read(
         tmp_path,
         """
+        @REQ_PARK-1
         Feature: Parking
           Background:
             Given a ticket
@@ -119,6 +121,7 @@ def test_an_outline_gives_a_case_for_each_example_after_its_background(tmp_path)
     )
     assert outline(reading)[1] == ("Stay (16, 200)", ["Given a ticket", "Then 16 minutes cost 200"])
     assert [(case.criteria, case.labels) for case in reading.cases] == [(("PARK-1/AC2",), ("smoke",))] * 2
+    assert reading.cases[0].stories == ("PARK-1",)
 
 
 def test_a_folder_is_read_whole_and_its_other_files_are_reported(tmp_path):

@@ -102,6 +102,17 @@ LAYOUTS = {
         ,,Pay
         TC_02,Pay by voucher,Enter the code
         """,
+    "steps under the name Description": """
+        ID,Test Case Name,Description,Expected
+        TC1,Pay by card,Open the basket,It opens
+        ,,Pay,Paid
+        TC2,Pay by voucher,Enter the code,Accepted
+        """,
+    "function names beside titles": """
+        Test Name,Title,Steps
+        test_card,Pay by card,1. Open the basket 2. Pay
+        test_voucher,Pay by voucher,Enter the code
+        """,
     "header on two lines": """
         ID,Title,Procedure,
         ,,Action,Expected
@@ -223,6 +234,16 @@ def test_missing_and_repeated_ids_lose_no_case(tmp_path):
     assert len(set(aliases)) == 6
     assert [aliases[0], aliases[1], aliases[3]] == ["A", "A-3", "A-2"]
     assert "the id A is used more than once" in str(reading.warnings[0])
+
+
+@pytest.mark.parametrize("name", ["Title", "Summary", "Test case"])
+def test_a_title_may_look_like_an_id(tmp_path, name):
+    assert outline(read(tmp_path, f"ID,{name}\n101.0,Test 1\n102.0,Test 2")) == [("Test 1", []), ("Test 2", [])]
+
+
+def test_ids_that_a_program_wrote_as_fractions_are_whole_again(tmp_path):
+    assert [case.alias for case in read(tmp_path, "ID,Title\n101.0,Pay\n102.0,Refund").cases] == ["101", "102"]
+    assert [case.alias for case in read(tmp_path, "ID,Title\n1.0,Pay\n1.1,Refund").cases] == ["1.0", "1.1"]
 
 
 def test_a_made_up_alias_survives_other_cases_coming_and_going(tmp_path):

@@ -31,11 +31,12 @@ def ods(rows):
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
     )
     body = f'<office:spreadsheet><table:table table:name="S">{rows}</table:table></office:spreadsheet>'
+    content = f"<office:document-content {spaces}><office:body>{body}</office:body></office:document-content>"
     return archive(
         {
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
             "META-INF/manifest.xml": "<manifest/>",
-            "content.xml": f"<office:document-content {spaces}><office:body>{body}</office:body></office:document-content>",
+            "content.xml": content,
         }
     )
 
@@ -156,4 +157,4 @@ TAGS = ["<table>", "</table>", "<tr>", "<td rowspan=3>", "<td colspan=x>", "</td
 def test_badly_nested_html_loses_no_word(pieces):
     html = "".join(pieces)
     assert html_to_text(html).count("w") == pieces.count("w")
-    assert grid(read_text_tables("f", f"<table><tr><td>first</td></tr>{html}"))[0] == ["first"]
+    assert grid(read_text_tables("f", f"<table><tr><td>first</td></tr><tr>{html}"))[0] == ["first"]

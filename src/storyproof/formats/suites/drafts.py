@@ -1,7 +1,8 @@
 """A case while it is being read, and the spelling of its lists."""
 
+import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from storyproof.domain.case import Case, Step
@@ -65,8 +66,10 @@ class Draft:
         return tuple(dict.fromkeys(item for text in self.texts.get(name, ()) for item in split_items(text)))
 
 
-def is_test(kind: str) -> bool:
-    """Whether a tracker's issue type may be that of a test case."""
+def is_test(kind: str, wanted: Sequence[str]) -> bool:
+    """Whether a tracker's issue type is one that the user wants, or else may be that of a test case."""
+    if kind and wanted:
+        return fold(kind[:40]) in map(fold, wanted)
     return fold(kind[:40]) not in _NOT_TESTS.ranks
 
 
@@ -89,6 +92,7 @@ def join_section(section: Iterable[str]) -> str:
     return " > ".join(re.sub(r"(?<!\S)\\*>(?!\S)", r"\\\g<0>", name) for name in section)
 
 
+@functools.lru_cache(maxsize=1024)
 def split_section(text: str) -> tuple[str, ...]:
     names = (name.strip() for name in re.split(r"(?<!\S)>(?!\S)", one_line(text)))
     return tuple(re.sub(r"(?<!\S)\\(\\*>)(?!\S)", r"\1", name) for name in names if name)

@@ -18,6 +18,7 @@ NOTE = "# storyproof "
 _NOTE = re.compile(rf"\s*{NOTE}(\w+): (.*)")
 _KEYWORD = re.compile(r"(?:Given|When|Then|And|But|\*) \S")
 _CRITERION = re.compile(r"\S+/AC\d+")
+_STORY = re.compile(r"(?:REQ_)?([A-Z][A-Z0-9]+-\d+)")  # how Xray ties a feature to its story
 _TEXTS = ("alias", "description", "preconditions", "expected", "type", "priority")
 _LISTS = ("section", "labels", "stories", "criteria")
 
@@ -65,6 +66,11 @@ def _case(feature: gherkin.Feature, scenario: gherkin.Scenario, example: Mapping
     if example and filled(scenario.name) == scenario.name:
         title += f" ({', '.join(example.values())})"
     tags = dict.fromkeys(tag.removeprefix("@") for tag in (*feature.tags, *scenario.tags))
+    stories = {
+        tag: found[1]
+        for tag in tags
+        if (found := _STORY.fullmatch(tag)) and (tag.startswith("REQ_") or f"@{tag}" in feature.tags)
+    }
     steps = (*scenario.background, *scenario.steps) if scenario.steps else ()
     return Case(
         alias="",
@@ -72,7 +78,8 @@ def _case(feature: gherkin.Feature, scenario: gherkin.Scenario, example: Mapping
         section=tuple(filter(None, map(one_line, [feature.name, scenario.rule]))),
         description=scenario.description,
         steps=tuple(Step(filled(step.keyword + step.text).strip(), filled(_argument(step))) for step in steps),
-        labels=tuple(tag for tag in tags if tag and not _CRITERION.fullmatch(tag)),
+        labels=tuple(tag for tag in tags if tag and tag not in stories and not _CRITERION.fullmatch(tag)),
+        stories=tuple(dict.fromkeys(stories.values())),
         criteria=tuple(filter(_CRITERION.fullmatch, tags)),
         position=position,
     )

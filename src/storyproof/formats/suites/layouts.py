@@ -162,8 +162,8 @@ TESTRAIL = Layout(
         "Steps (Expected Result)": "result",
         "Description": "description",
         "Labels": "labels",
+        **_ours("criteria"),
     }
-    | _ours("criteria")
 )
 XRAY = Layout(
     {
@@ -178,8 +178,8 @@ XRAY = Layout(
         "Test Repository Folder": _folder,
         "Labels": lambda case: ";".join(label.replace(" ", "_") for label in case.labels),
         "Links": lambda case: ";".join(case.stories),
-    }
-    | _ours("section", "preconditions", "type", "labels", "stories", "criteria"),
+        **_ours("section", "preconditions", "type", "labels", "stories", "criteria"),
+    },
     repeated=("Test ID", "Test Type"),
 )
 ZEPHYR = Layout(
@@ -194,8 +194,8 @@ ZEPHYR = Layout(
         "Test Script (Step-by-Step) - Step": "action",
         "Test Script (Step-by-Step) - Test Data": "data",
         "Test Script (Step-by-Step) - Expected Result": "result",
+        **_ours("section", "type", "criteria"),
     }
-    | _ours("section", "type", "criteria")
 )
 QASE = Layout(
     {
@@ -219,9 +219,9 @@ QASE = Layout(
         "steps_data": "data",
         "milestone_id": lambda case: "",
         "milestone": lambda case: "",
-    }
-    | dict.fromkeys(("suite_id", "suite_parent_id", "suite", "suite_without_cases", "parameters"), lambda case: "")
-    | _ours("section", "type", "priority", "stories", "criteria"),
+        **dict.fromkeys(("suite_id", "suite_parent_id", "suite", "suite_without_cases", "parameters"), lambda case: ""),
+        **_ours("section", "type", "priority", "stories", "criteria"),
+    },
     steps_in_one_row=True,
 )
 

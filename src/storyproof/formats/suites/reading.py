@@ -106,15 +106,15 @@ def _read_text(text: str, source: Source, options: ReadOptions, notices: Notices
     if is_tagged_table(text):
         return read_sheets(read_text_tables(name, text), options, notices)
     if _XML.match(text):
-        return read_tree(from_xml(load_xml(source, options)), name, notices)
+        return read_tree(from_xml(load_xml(source, options)), name, options, notices)
     if _JSON.match(text):
-        return read_tree(load_json(text, name), name, notices)
+        return read_tree(load_json(text, name), name, options, notices)
     return _read_untagged(text, name, options, notices)
 
 
 def _read_untagged(text: str, name: str, options: ReadOptions, notices: Notices) -> list[Case]:
     def as_yaml(notices: Notices) -> list[Case]:
-        return read_tree(load_yaml(text, name), name, notices)
+        return read_tree(load_yaml(text, name), name, options, notices)
 
     def as_markdown(notices: Notices) -> list[Case]:
         return read_markdown(text, name, options, notices)

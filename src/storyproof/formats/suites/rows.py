@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from storyproof.domain.case import Case, Step
 from storyproof.formats.markup import html_to_text, looks_like_html
-from storyproof.formats.sources import Notices
+from storyproof.formats.sources import Notices, ReadOptions
 from storyproof.formats.suites.drafts import Draft, is_test, one_line
 from storyproof.formats.suites.sections import Sections
 from storyproof.formats.suites.steps import is_list, parse_steps, without_number
@@ -64,9 +64,9 @@ class _Group:
     entries: list[_Entry] = field(default_factory=list)
 
 
-def read_rows(table: Table, notices: Notices) -> Iterator[Case]:
+def read_rows(table: Table, options: ReadOptions, notices: Notices) -> Iterator[Case]:
     """Yield the cases of a table, and report each row that is none."""
-    return _RowReader(table, notices).cases()
+    return _RowReader(table, notices).cases(options.issue_types)
 
 
 class _RowReader:
@@ -80,16 +80,18 @@ class _RowReader:
         self._named_columns = [at for at, name in enumerate(table.header.cells) if name]
         titles = [table.get(row, "title") for row in table.rows]
         self._repeats_titles = sum(a == b != "" for a, b in itertools.pairwise(titles)) > len(titles) / 3
+        # A program that took the ids for numbers writes 101.0, but "1.0" among "1.1" and "1.2" is meant.
+        self._id_suffix = ".0" * all(re.fullmatch(r"(\d+\.0)?", table.get(row, self._key)) for row in table.rows)
         self._preconditions: dict[str, str] = {}
 
-    def cases(self) -> Iterator[Case]:
+    def cases(self, issue_types: tuple[str, ...]) -> Iterator[Case]:
         for group in self._groups():
             first = group.entries[0]
-            if not is_test(kind := first.texts.get("kind", "")):
+            if not is_test(kind := first.texts.get("kind", ""), issue_types):
                 self._preconditions[first.texts.get("number", group.identity)] = (
                     first.texts.get("description") or group.title
                 )
-                self._skip(first.row, f"its type is {kind}, not a test")
+                self._skip(first.row, f"its type is {kind}; read such items with --issue-type")
             elif case := self._draft(group).finish():
                 yield case
             else:
@@ -147,7 +149,7 @@ class _RowReader:
         if "suite_id" in own and "suite" in own and "title" not in own and not entry.has_substance:
             return f"{own['suite']} is a suite, not a case"
         is_identified = bool(IDENTIFIER.fullmatch(own.get(self._key, "")))
-        if is_identified and entry.has_substance:
+        if entry.has_substance and (is_identified or len(entry.action) > 30):
             return ""
         filled = [cell for at, cell in enumerate(row.cells) if cell and at not in row.merged]
         text = one_line(filled[0])[:200] if filled else ""
@@ -184,7 +186,8 @@ class _RowReader:
             return number > 1 or last.step_number == 0
         if title:
             restarts = is_list(entry.action) and is_list(last.action)
-            is_step = self._has_steps and entry.has_substance and entry.action != group.entries[0].action
+            is_copy = len(group.entries) == 1 and entry.own == last.own
+            is_step = self._has_steps and entry.has_substance and not is_copy
             return is_step and not restarts and (bool(identity) or self._repeats_titles)
         if not self._has_titles:
             return bool(group.identity) and not (identity and is_list(entry.action))
@@ -192,13 +195,14 @@ class _RowReader:
         restarts = entry.action.startswith("1") and is_list(entry.action) and is_list(last.action)
         if restarts and not group.identity:
             return False
-        is_described = "description" in entry.own or "scenario" in entry.own
-        return not is_described or (self._has_steps and not is_list(entry.action))
+        first = group.entries[0].texts
+        is_described = any(entry.own.get(name) not in (None, first.get(name)) for name in ("description", "scenario"))
+        return not is_described or (self._has_steps and bool(group.identity) and not is_list(entry.action))
 
     def _draft(self, group: _Group) -> Draft:
         first = group.entries[0]
         draft = Draft(self._table.sheet.position(first.row), section=group.section)
-        draft.add("id", first.texts.get("id") or group.identity)
+        draft.add("id", (first.texts.get("id") or group.identity).removesuffix(self._id_suffix))
         title = group.title
         if "title" not in first.own and "description" in first.own:
             title = ""

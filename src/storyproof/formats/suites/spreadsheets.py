@@ -1,6 +1,7 @@
 """The cases in a file of sheets: which sheets hold cases, and how each is laid out."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from collections.abc import Set as AbstractSet
@@ -11,7 +12,7 @@ from storyproof.formats.sources import Notices, ReadOptions
 from storyproof.formats.suites.forms import read_forms
 from storyproof.formats.suites.layouts import read_layout
 from storyproof.formats.suites.rows import read_rows
-from storyproof.formats.suites.vocabulary import FIELDS, UNREAD_FIELDS, VAGUE_TITLES
+from storyproof.formats.suites.vocabulary import CASE_NAMES, FIELDS, UNREAD_FIELDS, VAGUE_TITLES
 from storyproof.formats.tables import Sheet, Table, choose_sheets, find_tables
 from storyproof.formats.tables.columns import check_chosen, fold
 
@@ -37,10 +38,10 @@ def read_sheets(sheets: Sequence[Sheet], options: ReadOptions, notices: Notices)
     tables = {id(sheet): _tables(sheet, options.columns) for sheet in chosen if id(sheet) not in own}
     everything = [table for found in tables.values() for table in found]
     check_chosen(everything, options.columns)
-    has_better = not options.sheets and (bool(own) or any(_is_detailed(table) for table in everything))
+    has_better = len(chosen) > 1 and not options.sheets and (bool(own) or any(map(_is_detailed, everything)))
     found: list[tuple[Sheet, list[Case]]] = []
     for sheet in chosen:
-        cases = own.get(id(sheet)) or _read_sheet(sheet, tables[id(sheet)], has_better and len(chosen) > 1, notices)
+        cases = own.get(id(sheet)) or _read_sheet(sheet, tables[id(sheet)], options, notices, has_better=has_better)
         if cases:
             found.append((sheet, cases))
         elif len(chosen) > 1:
@@ -86,7 +87,10 @@ def _tables(sheet: Sheet, columns: Mapping[str, str]) -> list[Table]:
     ]
 
 
-def _read_sheet(sheet: Sheet, tables: list[Table], has_better: bool, notices: Notices) -> list[Case]:
+def _read_sheet(
+    sheet: Sheet, tables: list[Table], options: ReadOptions, notices: Notices, *, has_better: bool
+) -> list[Case]:
+    """Read one sheet. Where another has steps or results (`has_better`), lists of bugs and totals are left out."""
     if has_better and _BUG_SHEET.fullmatch(sheet.name):
         return []
     is_list = any(_is_detailed(table) and ("title" in table.columns or "id" in table.columns) for table in tables)
@@ -99,9 +103,9 @@ def _read_sheet(sheet: Sheet, tables: list[Table], has_better: bool, notices: No
             if len(tables) > 1:
                 notices.skip(sheet.position(table.header), "the table under this header lists no test cases")
             continue
-        table = _with_title(table, notices)
-        cases += read_rows(table, notices)
-        _report_unread(table, notices, is_first=table is tables[0])
+        titled = table if "title" in options.columns else _with_title(table, notices)
+        cases += read_rows(titled, options, notices)
+        _report_unread(titled, notices, is_first=table is tables[0])
     return cases
 
 
@@ -123,20 +127,24 @@ def _with_title(table: Table, notices: Notices) -> Table:
 
 
 def _regrouped(table: Table) -> Table:
-    """Where one "title" heads several cases that each have a description, it is their section."""
+    """Where one title heads several descriptions, they are either its steps or the cases of a section."""
 
     def count(field: str) -> int:
-        columns = table.columns.get(field, ())
-        return sum(any(row.cell(at) and at not in row.merged for at in columns) for row in table.rows)
+        return sum(1 for _ in itertools.groupby(filter(None, (table.get(row, field) for row in table.rows))))
 
     described = count("description")
-    if not described or described < 1.4 * count("title"):
+    titled = sum(any(row.cell(at) and at not in row.merged for at in table.columns["title"]) for row in table.rows)
+    if described < 1.4 * titled:
         return table
-    if any(map(table.is_filled, _PROCEDURE)) and max(count("id"), count("number")) < 0.9 * described:
-        return table
+    identified = max(count("id"), count("number"))
+    has_steps = any(map(table.is_filled, _PROCEDURE))
+    are_cases = fold(table.header.cell(table.columns["description"][0])) in CASE_NAMES.ranks
     columns = dict(table.columns)
-    columns["section"] = (*columns.get("section", ()), *columns["title"])
-    columns["title"] = columns.pop("description")
+    if identified >= 1.4 * titled or (not has_steps and (are_cases or not identified)):
+        columns["section"] = (*columns.get("section", ()), *columns["title"])
+        columns["title"] = columns.pop("description")
+    elif not has_steps:
+        columns["steps"] = columns.pop("description")
     return dataclasses.replace(table, columns=columns)
 
 
@@ -160,10 +168,8 @@ def _is_about_cases(table: Table) -> bool:
 
 
 def _report_unread(table: Table, notices: Notices, *, is_first: bool) -> None:
-    if not is_first:
-        return
     sheet = table.sheet
-    if (above := sum(row.line < table.header.line for row in sheet.rows)) > 0:
+    if is_first and (above := sum(row.line < table.header.line for row in sheet.rows)) > 0:
         rows = "the row" if above == 1 else f"the {above} rows"
         notices.skip(sheet.position(sheet.rows[0]), f"{rows} above the header")
     read = {at for name, found in table.columns.items() if name not in UNREAD_FIELDS for at in found}

@@ -18,7 +18,7 @@ _ALLURE_PART = re.compile(r"^[ \t]*\[(step|expected|attachment)[\w. ]{0,30}\] ?"
 _TESTRAIL_STEP = re.compile(r"^(?:\d{1,3}\. )?Step Description:\s*", re.MULTILINE)
 _EXPECTATION = re.compile(r"\n[ \t*_-]{0,12}Expected(?: Results?)?[*_]{0,2}:[*_]{0,2}\s*", re.IGNORECASE)
 _TEST_DATA = re.compile(r"\n[ \t]*Additional Info:\s*")
-_GHERKIN_EXTRA = re.compile(r'\s*(?:\||"""|Examples:)')
+_PART_OF_STEP = re.compile(r'\t|\s*(?:\||"""|Examples:)')
 
 
 def parse_steps(actions: str, data: str = "", expected: str = "") -> tuple[list[Step], str, str]:
@@ -26,6 +26,8 @@ def parse_steps(actions: str, data: str = "", expected: str = "") -> tuple[list[
 
     Returns the steps, then the data and the result that belong to no one step.
     """
+    if not actions:
+        return [], data, expected
     if _ALLURE_STEP.match(actions):
         return [_allure_step(text) for text in _ALLURE_STEP.split(actions)[1:]], data, expected
     if _TESTRAIL_STEP.match(actions):
@@ -40,7 +42,7 @@ def parse_steps(actions: str, data: str = "", expected: str = "") -> tuple[list[
 
 def is_list(text: str) -> bool:
     """Whether text is a numbered list of several items."""
-    return len(text) > 5 and len(_numbered(text)) > 1
+    return _NUMBERED.search(text) is not None and len(_numbered(text)) > 1
 
 
 def without_number(text: str) -> str:
@@ -110,7 +112,7 @@ def _lines(text: str) -> list[str]:
         return [text]
     steps: list[list[str]] = []
     for line in filter(str.strip, text.split("\n")):
-        if steps and _GHERKIN_EXTRA.match(line):
+        if steps and _PART_OF_STEP.match(line):
             steps[-1].append(line.strip())
         else:
             steps.append([line.strip()])
@@ -138,7 +140,8 @@ def _step(text: str, data: str, expected: str) -> Step:
 
 def _allure_step(text: str) -> Step:
     action, *parts = _ALLURE_PART.split(text)
-    actions, results = [action.strip()], []
+    actions = [action.strip()]
+    results: list[str] = []
     for kind, part in zip(parts[::2], parts[1::2], strict=True):
         (results if kind == "expected" else actions).append(part.strip())
     return Step("\n".join(filter(None, actions)), expected="\n".join(r for r in results if r != "Expected Result"))

@@ -8,10 +8,11 @@ from xml.etree.ElementTree import Element, tostring
 from storyproof.domain.case import Case, Step
 from storyproof.domain.story import Position
 from storyproof.formats.markup import html_to_text, looks_like_html
-from storyproof.formats.sources import Notices
+from storyproof.formats.sources import Notices, ReadOptions
 from storyproof.formats.structured import Record, XmlDocument
 from storyproof.formats.suites.drafts import Draft, is_test, join_items, one_line, split_folder, split_section
 from storyproof.formats.suites.forms import field_for
+from storyproof.formats.suites.vocabulary import meanings
 from storyproof.formats.tables.columns import fold
 
 
@@ -53,7 +54,7 @@ def from_xml(document: XmlDocument) -> Record:
     return Record({document.root.tag.rpartition("}")[2]: convert(document.root)})
 
 
-def read_tree(value: object, path: str, notices: Notices) -> list[Case]:
+def read_tree(value: object, path: str, options: ReadOptions, notices: Notices) -> list[Case]:
     """Find the cases in a parsed document, however deep its suites go."""
 
     def walk(value: object, section: tuple[str, ...], among_cases: bool) -> Iterator[Case]:
@@ -66,15 +67,16 @@ def read_tree(value: object, path: str, notices: Notices) -> list[Case]:
         if "section_path" in value and "alias" in value:
             yield from _own_case(value, position, notices)
         elif _is_case(parts, among_cases):
-            if not is_test(kind := _first(parts, _names("issue type"))):
-                notices.skip(position, f"its type is {kind}, not a test")
+            if not is_test(kind := _first(parts, _names("issue type")), options.issue_types):
+                notices.skip(position, f"its type is {kind}; read such items with --issue-type")
             elif case := _draft(parts, position, section).finish():
                 yield case
             else:
                 notices.skip(position, "the case has no title, steps or expected result")
         else:
-            # TestRail names its one suite "Master" and lists sections in it; that name tells nothing.
-            name = "" if not section and "section" in parts else one_line(_name(parts, _SUITE_NAMES))
+            name = one_line(_name(parts, _SUITE_NAMES))
+            if name == "Master" and not section:
+                name = ""  # what TestRail calls a project's only suite
             for key, item in value.items():
                 yield from walk(item, (*section, name) if name else section, fold(key) in _CASE_HOLDERS)
 
@@ -84,7 +86,7 @@ def read_tree(value: object, path: str, notices: Notices) -> list[Case]:
 def _flattened(record: Mapping[str, Any]) -> dict[str, Any]:
     parts: dict[str, Any] = {}
     for key, value in record.items():
-        name = fold(key.removeprefix("custom_")[:80])
+        name = fold(re.sub("^custom_(?!field)", "", key[:80]) if "_" in key else key[:80])
         if name in _WRAPPERS and isinstance(value, dict):
             parts |= {
                 inner: item for inner, item in _flattened(value).items() if (name, inner) != ("testscript", "type")
@@ -121,7 +123,7 @@ def _draft(parts: dict[str, Any], position: Position, section: tuple[str, ...]) 
     for key, value in parts.items():
         if key in (title_key, step_key, *_IDS):
             continue
-        name = _OTHER_NAMES.get(key) or field_for(key, "") or ("script" if "def" in key or "goal" in key else "")
+        name = _OTHER_NAMES.get(key) or field_for(key, "") or ("script" if meanings(key) == ("script",) else "")
         if "folder" in key and isinstance(value, str) and not value.isdigit():
             draft.section = split_folder(value)
         elif name == "section":

@@ -14,7 +14,9 @@ IDENTIFIER = re.compile(r"(?:[^\W\d]{1,9} ){0,2}[-#\u2013 ]{0,2}(?=\S{0,60}\d)[\
 _CODE = re.compile(r"(?i)(?:(?:test ?case|test|case|[^\W\d]{1,4})[ _#-]{0,3})?[\d.]+[a-z]?|[\w-]{1,30}[_.-]\d+")
 _NUMBER = re.compile(r"(?i)(?:step|шаг)? ?#?\d{1,4}(?:\.\d{0,3})?\)?")
 TALLY = re.compile(r"[\d.,% ]+")
-_SCRIPT = re.compile(r"(?im)\[step \d|^\s*(?:given |scenario:|2[.)])")
+_NO_WORDS = re.compile(r"[\W\d]+")
+_FUNCTION_NAME = re.compile(r"test_\w+")
+_SCRIPT = re.compile(r"(?i)\[step \d|\n|^given ")
 _RUN_STATUS = re.compile(
     r"(?i)\W*(?:pass|fail|ok|nok|ng|block|skip|n/?a|not |untested|pending|success|пройден|通过|失败|合格)\w{0,5}.{0,10}"
 )
@@ -29,7 +31,11 @@ def _mostly(pattern: re.Pattern[str]) -> Callable[[Sequence[str]], bool]:
 
 
 def _is_wording(values: Sequence[str]) -> bool:
-    return not any(_mostly(pattern)(values) for pattern in (_CODE, TALLY, re.compile(r"\W+")))
+    return _is_text(values) and not _mostly(_CODE)(values) and not _mostly(_FUNCTION_NAME)(values)
+
+
+def _is_text(values: Sequence[str]) -> bool:
+    return not _mostly(_NO_WORDS)(values)
 
 
 def _is_script(values: Sequence[str]) -> bool:
@@ -148,8 +154,10 @@ FIELDS = (
         many=True,
         suits=_mostly(_NUMBER),
     ),
-    Field("title", *_TITLES, "test case", _CASES, suits=_is_wording),
+    Field("title", *_TITLES[:2], "test summary|test case summary", "test case", _TITLES[2], _CASES, suits=_is_wording),
+    Field("title", *_TITLES, suits=_is_text),
     Field("title", _DESCRIPTIONS[0], _SCENARIOS, *_DESCRIPTIONS[1:], many=True, suits=_is_wording, cue=_TITLE_CUE),
+    Field("title", _CASES, _SCENARIOS, many=True, suits=_is_text),
     Field("step", "steps (step)|test script (step-by-step) - step|step action|step description", many=True),
     Field(
         "step_expected", "steps (expected result)|test script (step-by-step) - expected result|step expected", many=True
@@ -226,6 +234,7 @@ FIELDS = (
     ),
 )
 UNREAD_FIELDS = frozenset({"defect", "tally", "run"})
+CASE_NAMES = Field("title", _CASES)
 VAGUE_TITLES = Field("title", "name|summary|nom|nombre|nome|名称|" + _DESCRIPTIONS[2])
 
 

@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-from storyproof.formats.markup import html_to_text, without_marked_sections
+from storyproof.formats.markup import html_to_text, defused
 from storyproof.formats.tables.sheets import MAX_CELLS, Row, Sheet, tidy, too_large
 
 _SPREADSHEET_XML = "urn:schemas-microsoft-com:office:spreadsheet"
@@ -27,7 +27,7 @@ def read_tagged(path: str, text: str) -> list[Sheet]:
     parser = _TableParser(path, is_xml=is_xml)
     if is_xml:
         text = re.sub(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", lambda found: _escape(found[1]), text, flags=re.DOTALL)
-    parser.feed(without_marked_sections(text))
+    parser.feed(defused(text))
     parser.close()
     parser.end_table()
     return parser.sheets
