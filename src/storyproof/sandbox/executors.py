@@ -101,13 +101,13 @@ class Fork:
     """A job that a station forked."""
 
     def __init__(self, link: socket.socket, output: int) -> None:
-        self._link, self._output = link, output
+        self._link, self._output = link, os.fdopen(output, "rb", buffering=0)
         self._poll = select.poll()
         self._poll.register(output, select.POLLIN)
 
     def read(self, timeout: float) -> bytes | None:
         """See `Child`."""
-        return os.read(self._output, _READ_SIZE) if self._poll.poll(max(timeout, 0) * 1000) else None
+        return self._output.read(_READ_SIZE) if self._poll.poll(max(timeout, 0) * 1000) else None
 
     def settle(self) -> None:
         """Say that the job has become a station, whose jobs count against the limits instead."""
@@ -121,7 +121,7 @@ class Fork:
         except (OSError, EOFError):
             return Exit(-signal.SIGKILL, "station")
         finally:
-            os.close(self._output)
+            self._output.close()
 
 
 class ForkServer:

@@ -20,7 +20,7 @@ _QUESTION = """
 import sys
 sys.path[:] = filter(None, sys.path)
 import json
-facts = {"version": sys.version_info[:3], "packages": {}}
+facts = {"path": sys.executable, "version": sys.version_info[:3], "packages": {}}
 if sys.version_info >= (3, 9):
     import importlib.machinery, os
     for name in sys.argv[1:]:
@@ -75,7 +75,7 @@ def examine(python: Path, environment: Mapping[str, str]) -> Interpreter:
         command = [str(python), "-B", "-c", _QUESTION, *_LENDABLE]
         answer = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
         facts = json.loads(answer.stdout.splitlines()[-1])
-        found = Interpreter(python, tuple(facts["version"]), facts["packages"])
+        found = Interpreter(Path(facts["path"] or python), tuple(facts["version"]), facts["packages"])
     except (OSError, subprocess.TimeoutExpired, ValueError, LookupError, TypeError) as error:
         raise InputError(
             "bad_python", f"{python} does not run as a Python; repair that environment, or name another with --python"

@@ -58,8 +58,7 @@ def isolation(settings: SandboxSettings) -> Isolation:
 
 def environment(settings: SandboxSettings, python: Path, ours: Mapping[str, str]) -> dict[str, str]:
     """The variables that the worker starts with. It adds a home and a temporary folder of its own."""
-    patterns = (*_HARMLESS, *settings.allow_env)
-    kept = {name: value for name, value in ours.items() if any(fnmatch.fnmatchcase(name, p) for p in patterns)}
+    kept = {name: value for name, value in ours.items() if _passed_on(name, settings)}
     kept["PATH"] = os.pathsep.join([str(python.parent), kept.get("PATH", os.defpath)])
     user_packages = {"PYTHONUSERBASE": ours.get("PYTHONUSERBASE") or str(Path.home() / ".local")}
     return {
@@ -69,6 +68,10 @@ def environment(settings: SandboxSettings, python: Path, ours: Mapping[str, str]
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONUNBUFFERED": "1",
     }
+
+
+def _passed_on(name: str, settings: SandboxSettings) -> bool:
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in (*_HARMLESS, *settings.allow_env))
 
 
 def worker_count(settings: SandboxSettings) -> int:
@@ -83,8 +86,9 @@ def worker_count(settings: SandboxSettings) -> int:
 def plan(layout: Layout, settings: SandboxSettings, isolated: bool, folder: Path, lent: list[Path]) -> Message:
     """All that the worker needs to know for a whole session."""
     testing = _pytest_places(layout.root, layout.tests) if layout.tests else {"tests": None}
-    project = [layout.root, *layout.import_roots, *filter(None, [testing.get("rootdir")])]
-    elsewhere = [file for file in layout.code_files if not any(str(file).startswith(f"{p}{os.sep}") for p in project)]
+    project = [layout.root, *layout.import_roots, *filter(None, [testing.get("rootdir"), layout.tests])]
+    inside = tuple(f"{os.path.realpath(place)}{os.sep}" for place in project)
+    elsewhere = [file for file in layout.code_files if not os.path.realpath(file).startswith(inside)]
     return {
         **testing,
         "abi": kernel.landlock_abi() if isolated else 0,
@@ -95,6 +99,7 @@ def plan(layout: Layout, settings: SandboxSettings, isolated: bool, folder: Path
         "project": [str(path) for path in (*project, *elsewhere)],
         "borrowed": [str(folder / "lent")] if lent else [],
         "homes": _homes(),
+        "withheld": [name for name in os.environ if not _passed_on(name, settings)],
         "read": [*_allowed(layout.root, settings.allow_read, "allow_read"), *map(str, lent)],
         "write": _allowed(layout.root, settings.allow_write, "allow_write"),
         "ports": list(settings.allow_ports),

@@ -49,6 +49,7 @@ class Session:
 
     def __enter__(self) -> Self:
         interpreter = interpreters.examine(self._python, self._environment)
+        self._python = interpreter.path  # a version manager's shim would choose again in another folder
         loans = interpreters.loans(interpreter) if self._layout.tests else {}
         lent = [file for files in loans.values() for file in files]
         with contextlib.ExitStack() as resources:

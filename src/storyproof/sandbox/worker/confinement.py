@@ -97,7 +97,7 @@ def _limit_resources(plan: Message) -> None:
 
 def _auditor(writable: list[str], ports: list[int]) -> Any:
     """A hook that notes refusals, and stops changes of mode, owner and time, which Landlock does not govern."""
-    allowed = (*(path + os.sep for path in writable), "/proc/", "/dev/")
+    allowed = tuple(path + os.sep for path in writable)
 
     def outside(path: Any, folder: int | None = None) -> str:
         name = f"/proc/self/fd/{path}" if isinstance(path, int) else os.fsdecode(path)
@@ -112,7 +112,7 @@ def _auditor(writable: list[str], ports: list[int]) -> Any:
         if event == "open":
             path, mode, flags = arguments
             writing = flags & (os.O_WRONLY | os.O_RDWR) and mode is not None and not isinstance(path, int)
-            if writing and outside(path):
+            if writing and outside(path) and not outside(path).startswith("/proc/"):  # where /dev/stdout leads
                 refusals.append(f"a write to {outside(path)}")
         elif event in _METADATA_CHANGES:
             folder = _METADATA_CHANGES[event]

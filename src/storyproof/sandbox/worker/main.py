@@ -73,6 +73,7 @@ def _server() -> None:
                 _station(socket.socket(fileno=fds[0]), plan, sources, request["scratch"])
                 return
             os.close(fds[0])
+            station.has_children()  # reaps the stations that have ended
     station.end_descendants()
     shutil.rmtree(plan["folder"], ignore_errors=True)  # the host may have been killed
 

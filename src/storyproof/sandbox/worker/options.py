@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest import python
 from _pytest.assertion import rewrite
 
 from .sources import Sources
@@ -80,8 +81,18 @@ def adapt_rewriting(sources: Sources) -> None:
             usual_exec(hook, module)
 
     rewrite._rewrite_test = functools.cache(usual_rewrite)  # type: ignore[assignment]
-    rewrite._read_pyc = read_pyc  # type: ignore[assignment]
+    rewrite._read_pyc = read_pyc
     rewrite.AssertionRewritingHook.exec_module = exec_module  # type: ignore[method-assign,assignment]
+
+
+def skip_import_reports() -> None:
+    """pytest spends a tenth of a second laying out each failed import's traceback, which nobody here reads."""
+
+    class Brief(pytest.ExceptionInfo[BaseException]):  # type: ignore[misc]
+        def getrepr(self, *_: Any, **__: Any) -> Any:
+            return ""
+
+    vars(python)["ExceptionInfo"] = Brief
 
 
 def rewrite_ahead(files: list[str], config: pytest.Config) -> None:

@@ -96,6 +96,14 @@ def _environmental(error: BaseException, plan: Message) -> tuple[str, str] | Non
         return "limit", f"it wrote a file of more than {plan['file_size'] >> 20} MB (sandbox.file_mb)"
     if isinstance(error, ModuleNotFoundError):
         return "missing_dependency", f"{text}; install it for the project's interpreter, or name another with --python"
+    files = [Path(frame.f_code.co_filename).name for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, KeyError) and files[-1:] in (["os.py"], ["<frozen os>"]) and text[1:-1] in plan["withheld"]:
+        return (
+            "denied",
+            f"the sandbox withholds the variable {text[1:-1]}; if it is needed, add it to sandbox.allow_env",
+        )
+    if plan["abi"] and isinstance(error, PermissionError) and files[-1:] == ["synchronize.py"]:
+        return "denied", 'the sandbox refused a lock between processes; add "/dev/shm" to sandbox.allow_write'
     kind = type(error).__name__
     from_the_system = isinstance(error, OSError) or kind == "OperationalError"
     if plan["abi"] and from_the_system and (_REFUSED.search(text) or kind == "gaierror"):

@@ -85,7 +85,7 @@ class Runner:
         _expected_failures.clear()
         _expect_no_failure(item)
         # Problems are described here, and pytest's own description of one costs more than most tests.
-        item._repr_failure_py = item.repr_failure = lambda *_, **__: ""  # type: ignore[method-assign]
+        item._repr_failure_py = item.repr_failure = lambda *_, **__: ""  # type: ignore[method-assign,assignment]
         if self._tracer:
             self._tracer.start()
         began = _clock[0]()

@@ -99,7 +99,7 @@ def _reaped_orphan(pid: int) -> bool:
 def end_descendants() -> int:
     """Kill and reap every descendant, and say how many were alive."""
     ended: set[int] = set()
-    while _has_children():
+    while has_children():
         family = [pid for pid in _descendants() if _state(pid)[0] != "Z"]
         for pid in family:
             with contextlib.suppress(ProcessLookupError):
@@ -114,7 +114,8 @@ def end_descendants() -> int:
     return len(ended)
 
 
-def _has_children() -> bool:
+def has_children() -> bool:
+    """Whether any child is left, after reaping those that have ended."""
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass

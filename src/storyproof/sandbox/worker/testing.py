@@ -34,6 +34,7 @@ def run_pytest(request: Message, plan: Message, sources: Sources, scratch: str, 
     """Serve a request. With a `link`, stop at the request's warm point and serve those that come down the link."""
     driver = _Driver(request, plan, sources, scratch, link)
     options.adapt_rewriting(sources)
+    options.skip_import_reports()
     sys.argv[:] = ["pytest"]
     try:
         config = _prepareconfig(options.arguments(plan, scratch), [driver])

@@ -1,0 +1,65 @@
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from storyproof.errors import InputError, MachineError
+from storyproof.sandbox import Ending, check_python, find_python
+from storyproof.sandbox.interpreters import Interpreter, loans
+from tests.sandbox.projects import mutant, open_project, run_all, write
+
+
+def test_the_interpreter_is_the_named_one_then_the_projects_then_the_active_then_ours(tmp_path, monkeypatch):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    assert find_python(tmp_path) == Path(sys.executable)
+    monkeypatch.setenv("VIRTUAL_ENV", str(write(tmp_path / "active", {"bin/python": ""})))
+    assert find_python(tmp_path) == tmp_path / "active/bin/python"
+    write(tmp_path, {".venv/bin/python": ""})
+    assert find_python(tmp_path) == tmp_path / ".venv/bin/python"
+    assert find_python(tmp_path, "active") == tmp_path / "active/bin/python"
+    with pytest.raises(InputError, match="no such interpreter"):
+        find_python(tmp_path, "no-python-by-this-name")
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("exit 1", "does not run as a Python"),
+        ("""echo '{"path": "", "version": [3, 8, 0], "packages": {}}'""", "too old"),
+    ],
+)
+def test_an_unusable_interpreter_gets_a_remedy(tmp_path, script, words):
+    python = write(tmp_path, {"python": f"#!/bin/sh\n{script}"}) / "python"
+    python.chmod(0o755)
+    found = check_python(tmp_path, python)
+    assert (found.ok, words in found.detail, "--python" in found.remedy) == (False, True, True)
+
+
+@pytest.mark.parametrize("packages", [{}, {"pytest": "6.2.5"}])
+def test_an_interpreter_that_cannot_borrow_pytest_is_told_how_to_install_it(packages):
+    with pytest.raises(MachineError, match="-m pip install"):
+        loans(Interpreter(Path("python"), (3, 9, 0), packages))
+
+
+def test_a_bare_environment_borrows_pytest_and_nothing_else_and_its_installed_copy_loses(tmp_path):
+    venv.create(tmp_path / ".venv", symlinks=True)
+    packages = next((tmp_path / ".venv").glob("lib/*/site-packages"))
+    write(tmp_path, {"elsewhere/editable.py": "NAME = 'editable'"})
+    write(packages, {"shop.py": "RATE = 0", "editable.pth": str(tmp_path / "elsewhere")})
+    files = {
+        "src/shop/__init__.py": "RATE = 5",
+        "tests/test_shop.py": """
+            import editable, shop
+            def test_rate(): assert shop.RATE == 5
+            def test_borrowed(): import hypothesis.strategies
+            def test_not_borrowed(): import pydantic
+        """,
+    }
+    assert "storyproof's own pytest" in check_python(tmp_path).detail
+    with open_project(tmp_path / "shop", files, python=find_python(tmp_path), code="src") as session:
+        endings = [result.ending for result in run_all(session).values()]
+        mutated = mutant(tmp_path / "shop/src/shop/__init__.py", "5", "6")
+        killed = session.run(["test_shop.py::test_rate"], replacement=mutated)
+    assert endings == [Ending.PASSED, Ending.PASSED, Ending.MISSING_DEPENDENCY]
+    assert killed.results[0].ending is Ending.ASSERTION
