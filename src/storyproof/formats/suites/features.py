@@ -38,7 +38,7 @@ def read_feature(text: str, path: str, notices: Notices) -> list[Case]:
     for scenario in feature.scenarios:
         position = Position(path, scenario.line)
         examples = [dict(zip(table.header, row, strict=True)) for table in scenario.examples for row in table.rows]
-        if scenario.examples and not examples:
+        if scenario.has_examples and not examples:
             notices.skip(position, "the outline has no examples, so it never runs")
             continue
         notes = dict(_notes_above(lines, scenario.line))

@@ -1,6 +1,7 @@
 """Cases in JSON, YAML and XML. The tools differ in names, but agree that suites hold cases and cases hold steps."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 from xml.etree.ElementTree import Element, tostring

@@ -73,7 +73,7 @@ def _guess_delimiter(text: str) -> str:
         width, count = max(cut.items(), key=lambda item: (item[1], item[0]))
         if widths[0] == 1 and width == 2 and count < max(2, len(widths) / 2):
             return 0  # one column of sentences, some of which hold a comma
-        return (cut.total() + count) / len(widths) * math.sqrt(width)
+        return ((cut.total() + count) / len(widths)) ** 2 * math.sqrt(min(width, 9))
 
     best, delimiter = max(((merit(delimiter), delimiter) for delimiter in _DELIMITERS), key=lambda pair: pair[0])
     return delimiter if best else _NO_DELIMITER

@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-from storyproof.formats.markup import html_to_text, defused
+from storyproof.formats.markup import defused, html_to_text
 from storyproof.formats.tables.sheets import MAX_CELLS, Row, Sheet, tidy, too_large
 
 _SPREADSHEET_XML = "urn:schemas-microsoft-com:office:spreadsheet"
