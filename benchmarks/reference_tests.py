@@ -1,6 +1,6 @@
 """Measures the verdict engine on story-bench with its reference tests. Every run is on a temporary copy.
 
-python benchmarks/reference_tests.py [--only correct|bugs|hollow] [--story 01] [--verbose]
+python benchmarks/reference_tests.py [--only correct|bugs|hollow|search] [--story 01] [--verbose]
 """
 
 import argparse
@@ -21,7 +21,7 @@ from storyproof.settings.sandbox import SandboxSettings
 from storyproof.settings.verify import VerifySettings
 from storyproof.verify.engine import verify
 
-DATA = Path(os.environ.get("STORYPROOF_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+DATA = Path(os.environ.get("STORYPROOF_TEST_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 
 # Each way of hollowing a test out: what stands for `assert TEST`, whose left side is VALUE, and for `pytest.raises`.
 SUPPRESS = "__import__('contextlib').suppress(Exception)"
@@ -147,9 +147,27 @@ def measure_hollow(stories: list[Path], verbose: bool) -> bool:
     return not proven
 
 
+def measure_search(stories: list[Path], verbose: bool) -> bool:
+    """A mutant that the reference tests kill is not equivalent, so without their assertions the search must say so."""
+    fates: Counter[str] = Counter()
+    for story in stories:
+        code, tests = sources(story)
+        killed = {(m.line, m.diff) for m in verified(story, code, tests)[0].mutants if m.status == "killed"}
+        for mutant in verified(story, code, hollowed(tests, *HOLLOW["removed"]))[0].mutants:
+            if mutant.status == "survived" and (mutant.line, mutant.diff) in killed:
+                fate = (
+                    "exposed" if mutant.exposure else "wrongly excused" if mutant.possibly_equivalent else "undecided"
+                )
+                fates[fate] += 1
+                if verbose and not mutant.exposure:
+                    print(f"  {story.name} {fate}:\n{mutant.diff}")
+    print(f"survivors known to differ from the original: {dict(fates)}")
+    return not fates["wrongly excused"]
+
+
 def main() -> int:
     """Exit with 1 if a figure misses its mark."""
-    measures = {"correct": measure_correct, "bugs": measure_bugs, "hollow": measure_hollow}
+    measures = {"correct": measure_correct, "bugs": measure_bugs, "hollow": measure_hollow, "search": measure_search}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=measures)
     parser.add_argument("--story", default="", help="the start of a folder's name")

@@ -209,6 +209,14 @@ def test_an_endless_mutant_times_out_and_the_next_one_runs(tmp_path, monkeypatch
     assert mutant(found, "return None").status == "killed"
 
 
+def test_a_default_is_mutated_only_if_a_criterion_speaks_of_it(tmp_path):
+    app = "def page(size=20, newest=False):\n    return size, newest\n"
+    tests = "import app\n@ac(1)\ndef test_it():\n    assert app.page(5, True) == (5, True)\n"
+    found = verified(tmp_path, {"app.py": app, "tests/test_a.py": tests}, ["a page holds 20 rows"])
+    assert str(mutant(found, "def page(size=21, newest=False):").exposure.scenario) == "page()"
+    assert not any("newest=True" in m.diff for m in found.mutants)
+
+
 def test_missing_tests_are_named(tmp_path):
     with pytest.raises(InputError, match="tests does not exist"):
         verified(tmp_path, {"app.py": PARKING}, PARKING_TEXTS)

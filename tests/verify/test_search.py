@@ -30,6 +30,9 @@ APP = """
     def is_busy(load: int) -> bool:
         return load > 70 and "QUIET" not in os.environ
 
+    def is_far(miles: int) -> bool:
+        return (miles << 4) >= 7312
+
     class Lock:
         def __init__(self) -> None:
             self._tries = 0
@@ -46,11 +49,12 @@ TESTS = """
         assert (larger(1, 2), larger(2, 1)) == (2, 2)
     @ac(2)
     def test_others():
-        assert is_big([Item(Decimal(99))])
+        assert is_big([Item(Decimal(99))]) and not is_big([])
         assert is_late(date(2025, 1, 1), date(2025, 5, 1))
         assert is_heavy({"kg": 99})
         assert is_open(SimpleNamespace(width=200))
         assert is_busy(99)
+        assert is_far(999)
         assert not Lock().fail()
 """
 
@@ -71,6 +75,7 @@ def test_a_mutant_that_no_input_tells_apart_is_charged_to_nobody(found):
     [
         ('return sum(item.price for item in items) > Decimal("25.00")', 'is_big([Item(price=Decimal("25"))])'),
         ('return parcel["kg"] >= 30', 'is_heavy({"kg": 30})'),
+        ("return (miles << 4) > 7312", "is_far(457)"),
         ("return self._tries > 4", "Lock(); fail(); fail(); fail(); fail()"),
     ],
 )

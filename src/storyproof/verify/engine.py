@@ -11,7 +11,7 @@ from storyproof.domain.progress import OnProgress, silent
 from storyproof.domain.values import Scenario
 from storyproof.domain.verdicts import CheckResult, Claim, Provenance, Verification
 from storyproof.errors import InputError
-from storyproof.formats.python import find_code, read_source
+from storyproof.formats.python import CodeBase, find_code, read_source
 from storyproof.sandbox import Session, find_python
 from storyproof.sandbox.results import CollectionError, Ending, Layout
 from storyproof.settings.sandbox import SandboxSettings
@@ -48,9 +48,7 @@ def verify(
     codebase = find_code(code)
     suite = Suite(tests)
     known = {claim.criterion.id: claim.criterion for claim in claims}
-    layout = Layout(
-        project_root, codebase.roots, tuple(file.path for file in codebase.files if file.path != tests), tests
-    )
+    layout = Layout(project_root, codebase.roots, _without_tests(codebase, tests), tests)
 
     with Session(find_python(project_root, settings.python), layout, sandbox) as session:
         collection = session.collect()
@@ -110,6 +108,12 @@ def verify(
         isolated=isolated,
         warnings=(*codebase.warnings, *unknown_marks(marks, known), *_shortfalls(collection.errors, unread, mutation)),
     )
+
+
+def _without_tests(codebase: CodeBase, tests: Path) -> tuple[Path, ...]:
+    """What lies under `tests` is not code under test, unless code and tests share one folder."""
+    shared = codebase.path.is_relative_to(tests)
+    return tuple(file.path for file in codebase.files if shared or not file.path.is_relative_to(tests))
 
 
 def _by_criterion(criteria: Collection[str], results: Sequence[CheckResult]) -> dict[str, list[CheckResult]]:

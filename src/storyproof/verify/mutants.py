@@ -43,7 +43,8 @@ class Mutant:
     """One change to a module's text.
 
     `lines` are those of the statement that holds it. Mutants of one expression share `expression`. `values` are the
-    constants that the change is about. `function` is empty outside functions; for a default it is the function's own.
+    constants that the change is about. `function` is empty outside functions. `is_default` marks the default of a
+    parameter or a field.
     """
 
     original: str = field(repr=False)
@@ -136,6 +137,8 @@ class _Finder:
         match node:
             case ast.If(test=test) if {"TYPE_CHECKING", "__name__"} & {last_name(part) for part in ast.walk(test)}:
                 return True
+            case ast.Expr(value=value) if last_name(value) == "sleep":
+                return True
             case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
                 name = last_name(target)
                 is_alias = isinstance(node, ast.AnnAssign) and last_name(node.annotation) == "TypeAlias"
@@ -157,7 +160,8 @@ class _Finder:
             for default in filter(None, (*node.args.defaults, *node.args.kw_defaults)):
                 yield from self._expression(default, replace(place, expression=default, is_default=True))
         for statement in body:
-            yield from self.statement(statement, place)
+            is_default = isinstance(node, ast.ClassDef) and _is_field(statement)
+            yield from self.statement(statement, replace(place, is_default=is_default))
 
     def _children(self, node: ast.AST, place: _Place) -> Iterator[Mutant]:
         for child in ast.iter_child_nodes(node):
@@ -287,6 +291,12 @@ def _is_removable(node: ast.stmt, function: Function) -> bool:
         case ast.Assign(targets=[ast.Attribute() | ast.Subscript()]):
             return function.name != "__init__"
     return False
+
+
+def _is_field(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.AnnAssign):
+        return False
+    return last_name(node.annotation) not in ("ClassVar", "Final") and not last_name(node.target).isupper()
 
 
 def _is_text(node: ast.expr) -> bool:

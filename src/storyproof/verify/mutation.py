@@ -40,6 +40,7 @@ def mutate(
 
     `unmutable` gives the reason for each criterion that reaches code of which no mutants could be made.
     """
+    sites = [site for site in sites if not site.mutant.is_default or _is_promised(site, jury, criteria)]
     trials = [Trial(site) for site in sites]
     for done, _ in enumerate(session.map(jury.decide, trials), 1):
         on_progress(Progress("Trying mutants", done, len(trials), "mutants"))
@@ -85,6 +86,13 @@ def mutate(
         for criterion in criteria
     }
     return Mutation(results, strengths, len(trials) - len(results))
+
+
+def _is_promised(site: Site, jury: Jury, criteria: Mapping[str, Criterion]) -> bool:
+    """A default is a convenience for callers, and no part of the story unless a criterion speaks of it."""
+    telling = site.mutant.values - {0, 1}
+    nearby = (criteria[name] for name in jury.criteria_of(site.visitors) & criteria.keys())
+    return any("default" in criterion.text.casefold() or names_value(criterion, telling) for criterion in nearby)
 
 
 def _seek_kill(criterion: str, trials: Sequence[Trial], jury: Jury) -> bool:

@@ -12,7 +12,7 @@ from storyproof.sandbox.results import Replacement
 from storyproof.verify.probe import CRASHED, HUNG, OPAQUE
 from storyproof.verify.reach import Line
 
-_SECONDS = 20.0
+_SECONDS = 15.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def play(
     replacement: Replacement | None = None,
     traced: Sequence[Path] = (),
 ) -> list[Play]:
-    """Play scenarios in order in one process. The list is cut short, or empty, if the code hung or broke the probe."""
+    """Play scenarios in order in one process. The list is cut short if the code is slow or breaks the probe."""
     if not scenarios:
         return []
     targets: dict[tuple[str, str, str], int] = {}

@@ -17,6 +17,7 @@ import itertools
 import re
 import signal
 import sys
+import time
 from typing import Any
 
 OPAQUE = "<?>"
@@ -24,6 +25,7 @@ HUNG = "did not finish"
 CRASHED = "crashed with "
 _CPU_SECONDS = 0.2
 _MOST_HANGS = 3
+_SECONDS = 5.0
 
 
 class _Hung(BaseException):
@@ -147,7 +149,7 @@ def main(job: dict[str, Any]) -> dict[str, Any]:
         signal.signal(signal.SIGPROF, _interrupt)
     for module, _, _ in job["targets"]:
         importlib.import_module(module)
-    played, hangs = [], 0
+    played, hangs, deadline = [], 0, time.monotonic() + _SECONDS
     for calls in job["scenarios"]:
         seen.clear()
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
@@ -161,7 +163,7 @@ def main(job: dict[str, Any]) -> dict[str, Any]:
             finally:
                 sys.settrace(None)
         played.append([outcomes, routes.setdefault(frozenset(seen), len(routes))])
-        if hangs >= _MOST_HANGS:
+        if hangs >= _MOST_HANGS or time.monotonic() > deadline:
             break
     return {"played": played, "routes": [sorted(route) for route in routes]}
 

@@ -7,7 +7,7 @@ reached the mutated code, entered every function that the tests entered, and met
 import contextlib
 import random
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -20,6 +20,7 @@ from storyproof.domain.verdicts import Exposure
 from storyproof.formats.python import CodeBase, read_outline
 from storyproof.sandbox import Session
 from storyproof.sandbox.results import Lines
+from storyproof.verify.edges import find_edges
 from storyproof.verify.effects import worldly_lines
 from storyproof.verify.inputs import Inputs, NoValueError
 from storyproof.verify.playing import Play, play
@@ -32,9 +33,11 @@ from storyproof.verify.trials import Trial
 
 Covering: TypeAlias = Callable[[Scenario], frozenset[str] | None]
 Subject: TypeAlias = tuple[Target, ...]  # a function, or a constructor and the members of its class
+Drawn: TypeAlias = tuple[Inputs, list[Play]]
 
 _DRAWS = 500
-_VARIATIONS = 1200
+_FIRST_ROUND = 60
+_VARIATIONS = 900
 _MOST_SUBJECTS = 6
 _SHRINK_ROUNDS = 6
 _MOST_PROPOSALS = 200
@@ -75,25 +78,26 @@ class Search:
         self._hints = hints
         self._contained = contained
         self._traced = sorted({path for lines in executed.values() for path in lines if path in modules})
-        self._drawn: dict[str, tuple[Inputs, list[Play]]] = {}
+        self._drawn: dict[str, Drawn] = {}
+        self._edges: dict[frozenset[frozenset[Line]], list[Play]] = {}
 
     def examine(self, trial: Trial) -> Finding:
-        """Try drawn inputs that reach the mutant, then variations of them around the mutated values."""
+        """Find the smallest exposing input, or say whether there may be none."""
         site = trial.site
         if self._worldly and not self._contained:
             return Finding()  # made-up arguments must not reach real files or a real database
         entered = self._functions(line for test in site.tests for line in _flat(self._executed[test]))
-        subjects = self._subjects(entered, site)
-        drawn = [self._draw(subject) for subject in subjects]
-        reaching = [p for _, plays in drawn for p in plays if not site.triggers.isdisjoint(p.route)]
-        exposures, complete = self._compare(trial, reaching)
-        if not self._best(exposures).covered and not (exposures and self._covering is None):
-            varied = [self._vary(inputs, plays, site) for inputs, plays in drawn]
-            further = [p for p in self._play([s for group in varied for s in group]) if site.triggers & p.route]
-            more, finished = self._compare(trial, further)
-            reaching, exposures, complete = reaching + further, exposures + more, complete and finished
-        if exposures:
-            return self._confirmed(trial, self._shrunk(trial, self._best(exposures)))
+        drawn = [self._draw(subject) for subject in self._subjects(entered, site)]
+        reaching: list[Play] = []
+        best, complete = Finding(), True
+        for plays in self._rounds(drawn, site):
+            exposures, finished = self._compare(trial, plays)
+            reaching, complete = reaching + plays, complete and finished
+            best = self._best([*filter(None, [best.exposure]), *exposures])
+            if not complete or (best.exposure and not self._could_be_covered(best.exposure)):
+                break
+        if best.exposure:
+            return self._confirmed(trial, self._shrunk(trial, best))
         visited = frozenset[Line]().union(*{p.route for _, plays in drawn for p in plays}, *{p.route for p in reaching})
         return Finding(
             possibly_equivalent=bool(reaching)
@@ -138,7 +142,7 @@ class Search:
         subjects.sort(key=lambda subject: (subject[0].module != home, not own.startswith(f"{subject[0].name}.")))
         return subjects[:_MOST_SUBJECTS]
 
-    def _draw(self, subject: Subject) -> tuple[Inputs, list[Play]]:
+    def _draw(self, subject: Subject) -> Drawn:
         first = subject[0]
         if first.id not in self._drawn:
             paths = [path for path, name in self._module_names.items() if name == first.module or path in self._traced]
@@ -152,16 +156,28 @@ class Search:
             for _ in range(_DRAWS):
                 with contextlib.suppress(NoValueError):
                     scenarios.append(inputs.scenario(subject))
-            self._drawn[first.id] = inputs, self._play(scenarios)
+            distinct = {str(scenario): scenario for scenario in scenarios}
+            self._drawn[first.id] = inputs, self._play(sorted(distinct.values(), key=size))
         return self._drawn[first.id]
 
-    def _vary(self, inputs: Inputs, plays: Sequence[Play], site: Site) -> list[Scenario]:
-        """Vary the inputs that reach the mutant, or else all of them. A rare route gets as much as a common one."""
-        routes = defaultdict(list)
-        for one in [p for p in plays if site.triggers & p.route] or plays:
-            routes[one.route].append(one.scenario)
+    def _rounds(self, drawn: Sequence[Drawn], site: Site) -> Iterator[list[Play]]:
+        """Yield inputs that reach the mutant: the smallest drawn, the rest, variations around its values, edges."""
+        reaching = [(inputs, one) for inputs, plays in drawn for one in plays if site.triggers & one.route]
+        yield [one for _, one in reaching[:_FIRST_ROUND]]
+        yield [one for _, one in reaching[_FIRST_ROUND:]]
+        routes = defaultdict(list)  # a rare route through the code is varied as often as a common one
+        for inputs, one in reaching or [(inputs, one) for inputs, plays in drawn for one in plays]:
+            routes[one.route].append((inputs, one.scenario))
         groups, pick = list(routes.values()), random.Random(0).choice
-        return [inputs.variation(pick(pick(groups)), site.mutant.values) for _ in range(_VARIATIONS if groups else 0)]
+        starts = (pick(pick(groups)) for _ in range(_VARIATIONS if groups else 0))
+        varied = self._play([inputs.variation(scenario, site.mutant.values) for inputs, scenario in starts])
+        yield [one for one in varied if site.triggers & one.route]
+        key = frozenset(routes)
+        if key not in self._edges:
+            self._edges[key] = find_edges(
+                [pick(pick(groups))[1] for _ in range(_FIRST_ROUND if groups else 0)], self._play
+            )
+        yield [one for one in self._edges[key] if site.triggers & one.route]
 
     def _play(self, scenarios: Sequence[Scenario]) -> list[Play]:
         return [p for p in play(self._session, scenarios, traced=self._traced) if p.is_sound]
@@ -181,6 +197,10 @@ class Search:
             if self._covering and (covered := self._covering(exposure.scenario)):
                 return Finding(exposure, covered)
         return Finding(ordered[0] if ordered else None)
+
+    def _could_be_covered(self, exposure: Exposure) -> bool:
+        """Whether there are rules for the exposed target, though none covers this input."""
+        return self._covering is not None and self._covering(exposure.scenario) == frozenset()
 
     def _shrunk(self, trial: Trial, finding: Finding) -> Finding:
         for _ in range(_SHRINK_ROUNDS):
