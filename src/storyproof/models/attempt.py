@@ -55,7 +55,8 @@ def attempt(
                 raise endless_reply(provider)
             check()
             on_token(event)
-        raise ModelError("model_timeout", f"{provider.name} took over {timeout:g} s; raise models.timeout_seconds")
+            deadline = time.monotonic() + timeout
+        raise ModelError("model_timeout", f"{provider.name} was silent for {timeout:g} s; raise models.timeout_seconds")
     finally:
         left.set()
 

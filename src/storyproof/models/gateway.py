@@ -238,8 +238,8 @@ class Gateway:
             raise
         finally:
             self.budget.settle(reserved, charge)
-        counts = (done.tokens.input, done.tokens.output) if done.tokens else (None, None)
-        return done, Usage(1, 0, *counts, charge, time.monotonic() - started, done.cpu_seconds)
+        read, written = (done.tokens.input, done.tokens.output) if done.tokens else (None, None)
+        return done, Usage(1, 0, read, written, charge, time.monotonic() - started, done.cpu_seconds)
 
     def _accept(self, request: Request, options: tuple[str, ...], completion: Completion, usage: Usage) -> Reply:
         try:
@@ -303,7 +303,9 @@ def _read(request: Request, options: tuple[str, ...], completion: Completion, us
     if completion.stop_reason == "refusal":
         raise RefusedReply("model_refused", "the model declined to answer; reword the story or use another model", text)
     cut_on_purpose = options and request.grammar  # the first token names the option
-    if completion.stop_reason == "length" and not cut_on_purpose:
+    answer = parsing.without_reasoning(text)
+    stopped = parsing.before_stop(answer, request.stop)  # not every provider heeds every stop
+    if completion.stop_reason == "length" and not cut_on_purpose and stopped == answer:
         message = (
             f"the model's reply was cut off at its cap of {request.max_tokens} tokens; raise the cap or ask for less"
         )
@@ -312,4 +314,4 @@ def _read(request: Request, options: tuple[str, ...], completion: Completion, us
         return Reply(text, choices.weigh(options, text, completion.steps), usage)
     if request.schema is not None:
         return Reply(text, parsing.read_json(text, request.schema), usage)
-    return Reply(parsing.without_reasoning(text), None, usage)
+    return Reply(stopped, None, usage)

@@ -14,7 +14,7 @@ from typing import Any, TextIO
 
 
 def _start(options: dict[str, Any]) -> Any:
-    import xllamacpp
+    import xllamacpp  # type: ignore[import-untyped]
 
     params = xllamacpp.CommonParams()
     params.model.path = options["weights"]

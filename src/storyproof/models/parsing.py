@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from storyproof.models.request import MalformedReply
@@ -30,6 +30,10 @@ def without_reasoning(text: str) -> str:
     if tag and "<think>" not in before and (before[-1:] in ("", "\n") or after.startswith("\n")):
         return after.lstrip()
     return text
+
+
+def before_stop(text: str, stops: Sequence[str]) -> str:
+    return text[: min((text.index(stop) for stop in stops if stop and stop in text), default=len(text))]
 
 
 def read_json(text: str, schema: Mapping[str, Any]) -> Any:
@@ -94,9 +98,9 @@ def _respell_enums(value: Any, validator: Any) -> Any:
         if error.validator == "enum" and isinstance(error.instance, str):
             meant = [member for member in error.validator_value if str(member).lower() == error.instance.lower()]
             if len(meant) == 1 and isinstance(meant[0], str):
-                *parents, last = [0, *error.absolute_path]
+                path = [0, *error.absolute_path]
                 holder: Any = root
-                for step in parents:
+                for step in path[:-1]:
                     holder = holder[step]
-                holder[last] = meant[0]
+                holder[path[-1]] = meant[0]
     return root[0]

@@ -1,6 +1,7 @@
 """Text leaves the machine only for a provider that the user has allowed."""
 
 import ipaddress
+import re
 from urllib.parse import urlsplit
 
 from storyproof.errors import InputError, ModelError
@@ -29,6 +30,15 @@ def _is_this_machine(host: str) -> bool:
     except ValueError:
         return host == "localhost"
     return address.is_loopback or address.is_unspecified
+
+
+def has_cloud_tag(name: str) -> bool:
+    """An Ollama on this machine forwards such models to its maker's service."""
+    return re.search(r"[:-]cloud$", name, re.IGNORECASE) is not None
+
+
+def relayed(server: Destination) -> Destination:
+    return Destination(f"Ollama's cloud, through {server.address}", leaves_machine=True)
 
 
 def is_allowed(provider: Provider) -> bool:

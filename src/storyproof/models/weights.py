@@ -152,7 +152,7 @@ def fetch_checkpoint(model: BuiltInModel, on_progress: OnProgress) -> Path:
 
 def _progress_bar(stage: str, on_progress: OnProgress) -> Any:
     """The hub reports progress only to a tqdm class; this one draws nothing and passes the numbers on."""
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Relay(tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **options: Any) -> None:

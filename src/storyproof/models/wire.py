@@ -1,9 +1,12 @@
 """What providers that speak HTTP share: the meaning of failures, and the Chat Completions stream."""
 
 import contextlib
+import email.utils
 import json
 import math
+import os
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,11 +14,25 @@ from storyproof.errors import ModelError
 from storyproof.models.provider import MAX_REPLY_BYTES, Alternatives, Call, Completion, Outage, Provider, Tokens
 from storyproof.models.request import ContextOverflow, StopReason
 
+CONNECT_SECONDS = 10
+DESCRIBE_SECONDS = 15
+
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|(prompt|input) is too long|exceeds? the (available )?context", re.IGNORECASE
 )
 _OUT_OF_CREDIT = re.compile(r"insufficient_quota|spend(ing)?[ _](cap|limit)|usage limit|credit balance", re.IGNORECASE)
 _STOP_REASONS: dict[str, StopReason] = {"length": "length", "content_filter": "refusal"}
+
+
+def api_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise ModelError("model_key_refused", f"{variable} holds characters that no key has; set it again")
+    return key
+
+
+def looks_secret(variable: str) -> bool:
+    return re.search("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", variable.upper()) is not None
 
 
 def excerpt(text: str, *secrets: str) -> str:
@@ -70,6 +87,27 @@ def expecting_protocol(provider: Provider) -> Iterator[None]:
         raise ModelError("bad_model_protocol", message) from error
 
 
+@contextlib.contextmanager
+def sdk_failures(
+    provider: Provider, status_error: type[Any], connection_error: type[Exception], remedy: str, *, key: str
+) -> Iterator[None]:
+    """Translate the failures of the OpenAI and Anthropic SDKs, which are built alike."""
+    import httpx2
+
+    try:
+        with expecting_protocol(provider):
+            yield
+    except status_error as error:
+        response = error.response
+        whole = isinstance(error.body, dict) and "error" in error.body  # OpenAI's SDK takes off the outer object
+        body = json.dumps(error.body if whole else {"error": error.body or ""})
+        raise status_failure(provider, response.status_code, body, response.headers, key=key) from None
+    except (connection_error, httpx2.HTTPError) as error:
+        if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            raise unreachable(provider, remedy) from error
+        raise broken_off(provider) from error
+
+
 def _message_in(body: str) -> str:
     with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
         error = json.loads(body)["error"]
@@ -78,9 +116,6 @@ def _message_in(body: str) -> str:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    import email.utils
-    import time
-
     value = headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)
@@ -129,7 +164,7 @@ def read_chat_stream(provider: Provider, lines: Iterable[str], call: Call, *, ke
     refusal: list[str] = []
     steps: list[tuple[str, Alternatives]] = []
     finish = tokens = None
-    for chunk in _chunks(lines):
+    for chunk in events(lines):
         if chunk.get("error"):
             raise broken_off(provider, json.dumps(chunk), key=key)
         if (usage := chunk.get("usage")) and usage.get("prompt_tokens"):
@@ -149,7 +184,7 @@ def read_chat_stream(provider: Provider, lines: Iterable[str], call: Call, *, ke
     return Completion("".join(text), _STOP_REASONS.get(finish, "stop"), tokens, tuple(steps))
 
 
-def _chunks(lines: Iterable[str]) -> Iterator[Any]:
+def events(lines: Iterable[str]) -> Iterator[Any]:
     """The events of a stream, or the one document of a server that does not stream."""
     document: list[str] = []
     for line in lines:

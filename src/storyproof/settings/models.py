@@ -24,29 +24,43 @@ class PriceSettings(_Section):
 
 class CommandSettings(_Section):
     run: tuple[str, ...] = Field(min_length=1, description="The program and its arguments; no shell is involved.")
-    format: Literal["json", "text", "claude-code"] = Field("json", description="What it reads and prints.")
-    local: bool = Field(False, description="Your word that it sends nothing off this machine and costs nothing.")
+    format: Literal["json", "text", "claude-code"] = Field(default="json", description="What it reads and prints.")
+    local: bool = Field(
+        default=False, description="Your word that it sends nothing off this machine and costs nothing."
+    )
 
 
 class ModelSettings(_Section):
-    model: str = Field("local:smollm2-1.7b", description="PROVIDER:NAME, or none.")
-    allow_hosted: tuple[str, ...] = Field((), description="Providers, or single models, that may be sent your text.")
-    max_cost_usd: _Dollars | None = Field(None, description="The most that one command may spend.")
-    max_seconds: _Seconds | None = Field(None, description="No model call runs later than this into a command.")
-    timeout_seconds: _Seconds = Field(600, description="The longest that one call may take.")
-    retries: int = Field(3, ge=0, le=10, description="Further attempts after an outage or a rate limit.")
-    parallel: int = Field(4, ge=1, le=64, description="Calls at once.")
-    context: int | None = Field(None, ge=256, le=10_000_000, description="The context size in tokens.")
-    parameters_billions: float | None = Field(None, gt=0, le=1e6, description="The model's size, if not reported.")
-    threads: int | None = Field(None, ge=1, le=512, description="Threads of the embedded model.")
-    weights_dir: Path | None = Field(None, description="Where converted weights are kept; by default your cache.")
-    prefix_cache_mb: int = Field(1024, ge=0, description="Disk for prompt prefixes that the embedded model has read.")
-    ollama_url: str | None = Field(None, description="By default OLLAMA_HOST, else http://127.0.0.1:11434.")
-    openai_url: str | None = Field(None, description="By default OPENAI_BASE_URL, else OpenAI's own API.")
-    openai_key_variable: str = Field("OPENAI_API_KEY", description="The variable that holds that server's key.")
-    anthropic_url: str | None = Field(None, description="By default ANTHROPIC_BASE_URL, else Anthropic's own API.")
-    prices: dict[str, PriceSettings] = Field({}, description="By PROVIDER:NAME; overrides the bundled price list.")
-    commands: dict[str, CommandSettings] = Field({}, description="The programs behind command:NAME.")
+    model: str = Field(default="local:smollm2-1.7b", description="PROVIDER:NAME, or none.")
+    allow_hosted: tuple[str, ...] = Field(
+        default=(), description="Providers, or single models, that may be sent your text."
+    )
+    max_cost_usd: _Dollars | None = Field(default=None, description="The most that one command may spend.")
+    max_seconds: _Seconds | None = Field(default=None, description="No model call runs later than this into a command.")
+    timeout_seconds: _Seconds = Field(default=600, description="The longest that a model may stay silent.")
+    retries: int = Field(default=3, ge=0, le=10, description="Further attempts after an outage or a rate limit.")
+    parallel: int = Field(default=4, ge=1, le=64, description="Calls at once.")
+    context: int | None = Field(default=None, ge=256, le=10_000_000, description="The context size in tokens.")
+    parameters_billions: float | None = Field(
+        default=None, gt=0, le=1e6, description="The model's size, if not reported."
+    )
+    threads: int | None = Field(default=None, ge=1, le=512, description="Threads of the embedded model.")
+    weights_dir: Path | None = Field(
+        default=None, description="Where converted weights are kept; by default your cache."
+    )
+    prefix_cache_mb: int = Field(
+        default=1024, ge=0, description="Disk for prompt prefixes that the embedded model has read."
+    )
+    ollama_url: str | None = Field(default=None, description="By default OLLAMA_HOST, else http://127.0.0.1:11434.")
+    openai_url: str | None = Field(default=None, description="By default OPENAI_BASE_URL, else OpenAI's own API.")
+    openai_key_variable: str = Field(default="OPENAI_API_KEY", description="The variable that holds that server's key.")
+    anthropic_url: str | None = Field(
+        default=None, description="By default ANTHROPIC_BASE_URL, else Anthropic's own API."
+    )
+    prices: dict[str, PriceSettings] = Field(
+        default={}, description="By PROVIDER:NAME; overrides the bundled price list."
+    )
+    commands: dict[str, CommandSettings] = Field(default={}, description="The programs behind command:NAME.")
 
     @field_validator("allow_hosted", mode="before")
     @classmethod

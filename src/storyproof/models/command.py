@@ -1,0 +1,186 @@
+"""`command:`, a program that reads a request on stdin and prints the reply."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from storyproof.errors import ModelError
+from storyproof.formats.atomic import write_failure
+from storyproof.models import wire
+from storyproof.models.anthropic import CLAUDE_CONTEXT, claude_stop_reason, claude_tokens
+from storyproof.models.attempt import GLANCE_SECONDS, endless_reply
+from storyproof.models.provider import MAX_REPLY_BYTES, Call, Completion, Destination, Outage, Provider
+from storyproof.models.request import ModelInfo, Request
+from storyproof.models.schemas import with_schema_in_prompt
+from storyproof.settings.models import CommandSettings, ModelSettings
+
+_TRY_AGAIN = 75  # EX_TEMPFAIL
+# No tools, so that it cannot read the code under test, and nothing kept.
+_CLAUDE_CODE_FLAGS = (
+    *("--print", "--output-format", "json"),
+    *("--tools", "", "--strict-mcp-config", "--no-session-persistence"),
+    *("--system-prompt", "Follow the instructions in the message. Reply with the answer alone."),
+)
+
+
+class Command(Provider):
+    """Nobody can tell where a program sends its input, so it counts as hosted unless the settings say otherwise."""
+
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        self._command = _command_named(name.partition(":")[2], settings)
+        program = self._command.run[0]
+        super().__init__(name, settings, Destination(f"the program {program}", not self._command.local))
+        self._claude_code = self._command.format == "claude-code"
+        self._running: set[subprocess.Popen[bytes]] = set()
+
+    def identity(self) -> str:
+        return json.dumps([self.name, self._command.run, self._command.format])
+
+    def presume(self) -> ModelInfo:
+        return self._info(context=CLAUDE_CONTEXT if self._claude_code else None)
+
+    def describe(self) -> ModelInfo:
+        self._program()
+        return self.presume()
+
+    def complete(self, call: Call) -> Completion:
+        try:
+            with tempfile.TemporaryDirectory(prefix="storyproof-command-", ignore_cleanup_errors=True) as folder:
+                status, printed, complaint = self._run(call, Path(folder))
+        except OSError as error:
+            raise write_failure(Path(tempfile.gettempdir()), error) from error
+        with wire.expecting_protocol(self):
+            if self._claude_code and printed.lstrip().startswith(("{", "[")):
+                completion = self._read_claude_code(json.loads(printed), status)
+            elif status != 0 or self._claude_code:
+                raise self._failure(status, complaint or printed)
+            else:
+                completion = _read_envelope(printed) if self._command.format == "json" else Completion(printed.strip())
+        call.emit(completion.text)
+        return completion
+
+    def close(self) -> None:
+        for process in list(self._running):
+            _end(process)
+
+    def _program(self) -> str:
+        found = shutil.which(os.path.expanduser(self._command.run[0]))  # noqa: PTH111 - Path would drop a leading "./"
+        if found is None:
+            remedy = f'install it, or say what to run under [models.commands."{self.model}"]'
+            raise ModelError("model_unreachable", f"{self.name}: {self._command.run[0]} is not an executable; {remedy}")
+        return str(Path(found).absolute())
+
+    def _run(self, call: Call, folder: Path) -> tuple[int, str, str]:
+        """Files stand in for pipes: they cannot fill up and block, and a stray child cannot hold them open on us."""
+        given, printed, complaints, empty = (folder / name for name in ("stdin", "stdout", "stderr", "empty"))
+        given.write_bytes(self._input(call.request).encode(errors="replace"))
+        empty.mkdir()
+        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1"}
+        cap = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(call.request.max_tokens)}
+        with given.open("rb") as stdin, printed.open("wb") as stdout, complaints.open("wb") as stderr:
+            try:
+                process = subprocess.Popen(
+                    [self._program(), *self._command.run[1:], *(_CLAUDE_CODE_FLAGS if self._claude_code else ())],
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    cwd=empty if self._claude_code else None,
+                    env={**os.environ, **quiet, **cap} if self._claude_code else None,
+                    start_new_session=True,
+                )
+            except (OSError, ValueError) as error:
+                message = f"{self.name} cannot be started ({error}); check that it runs from a shell"
+                raise ModelError("model_unreachable", message) from error
+        self._running.add(process)
+        try:
+            status = None
+            while status is None:
+                call.emit("")
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    status = process.wait(GLANCE_SECONDS)
+                if printed.stat().st_size + complaints.stat().st_size > MAX_REPLY_BYTES:
+                    raise endless_reply(self)
+        finally:
+            _end(process)
+            self._running.discard(process)
+        return status, printed.read_text("utf-8-sig", "replace"), complaints.read_text("utf-8", "replace")
+
+    def _input(self, request: Request) -> str:
+        if self._command.format == "json":
+            return json.dumps(request.as_json() | {"messages": request.messages()})
+        request = with_schema_in_prompt(request)
+        examples = [f"Example request:\n{asked}\n\nExample answer:\n{answer}" for asked, answer in request.examples]
+        prompt = f"Request:\n{request.prompt}" if examples else request.prompt
+        return "\n\n".join(filter(None, [request.system, *examples, prompt]))
+
+    def _read_claude_code(self, printed: Any, status: int) -> Completion:
+        events = printed if isinstance(printed, list) else [printed]  # a list where its verbose setting is on
+        result = [event for event in events if event.get("type") == "result"][-1]
+        if any(event.get("subtype") == "compact_boundary" for event in events):
+            raise wire.overflow(f"{self.name} compacted the request")
+        if status != 0 or result.get("is_error") or result.get("subtype", "success") != "success":
+            said = str(result.get("result") or result.get("errors") or result.get("subtype"))
+            if isinstance(code := result.get("api_error_status"), int):
+                raise wire.status_failure(self, code, said, {})
+            raise self._failure(status, said)
+        return Completion(
+            str(result["result"] or ""),
+            claude_stop_reason(result.get("stop_reason")),
+            claude_tokens(result.get("usage") or {}),
+            cost_usd=_dollars(result.get("total_cost_usd")),
+        )
+
+    def _failure(self, status: int, said: str) -> ModelError:
+        keys = [value for name, value in os.environ.items() if wire.looks_secret(name) and len(value) >= 6]
+        cause = wire.excerpt("\n".join(said.strip().splitlines()[-2:]), *keys) or "it printed nothing"
+        message = f"{self.name} failed with status {status} ({cause}); check that it runs from a shell"
+        return Outage("model_unavailable", message) if status == _TRY_AGAIN else ModelError("command_failed", message)
+
+
+def _command_named(name: str, settings: ModelSettings) -> CommandSettings:
+    if name in settings.commands:
+        return settings.commands[name]
+    preset, _, model = name.partition("/")
+    if preset in ("claude", "claude-code"):
+        return CommandSettings(run=("claude", f"--model={model}") if model else ("claude",), format="claude-code")
+    return CommandSettings(run=(name,))
+
+
+def _read_envelope(printed: str) -> Completion:
+    """Output is an envelope if it is an object with `text` and none but the envelope's keys; else it is the reply."""
+    try:
+        envelope = json.loads(printed)
+    except (ValueError, RecursionError):
+        envelope = None
+    known = {"text", "stop_reason", "usage", "cost_usd"}
+    if not isinstance(envelope, dict) or not isinstance(envelope.get("text"), str) or set(envelope) - known:
+        return Completion(printed.strip())
+    reason = envelope.get("stop_reason")
+    return Completion(
+        envelope["text"],
+        "length" if reason == "length" else claude_stop_reason(reason),
+        claude_tokens(envelope.get("usage") or {}),
+        cost_usd=_dollars(envelope.get("cost_usd")),
+    )
+
+
+def _dollars(value: Any) -> float | None:
+    if value is not None and not 0 <= value < 1e9:
+        raise ValueError("not an amount of money")
+    return None if value is None else float(value)
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """End the program and whatever it started."""
+    with contextlib.suppress(OSError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+    process.wait()

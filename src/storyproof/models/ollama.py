@@ -1,0 +1,126 @@
+"""`ollama:`, through the native API. Its Python SDK cannot send `truncate`, so this speaks HTTP itself."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import httpx
+
+from storyproof.errors import ModelError
+from storyproof.models import privacy, wire
+from storyproof.models.provider import DEFAULT_CONTEXT, Alternatives, Call, Completion, Provider, Tokens
+from storyproof.models.request import ModelInfo
+from storyproof.models.schemas import with_schema_in_prompt
+from storyproof.settings.models import ModelSettings
+
+
+class Ollama(Provider):
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        url = _full_url(settings.ollama_url or os.environ.get("OLLAMA_HOST") or "127.0.0.1")
+        self._server = privacy.server_destination(url, "ollama_url")
+        self._relayed = privacy.has_cloud_tag(name)
+        super().__init__(name, settings, privacy.relayed(self._server) if self._relayed else self._server)
+        self._key = wire.api_key("OLLAMA_API_KEY") if self._server.leaves_machine else ""
+        self._http = httpx.Client(
+            base_url=self._server.address,
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            timeout=httpx.Timeout(None, connect=wire.CONNECT_SECONDS),
+            trust_env=self._server.leaves_machine,  # a proxy would carry local calls off the machine
+        )
+        self._context = DEFAULT_CONTEXT
+        self._thinks = False
+
+    def describe(self) -> ModelInfo:
+        with self._post("/api/show", {"model": self.model}, wire.DESCRIBE_SECONDS) as response:
+            shown = json.loads(response.read())
+            facts = shown.get("model_info") or {}
+            if shown.get("remote_host") or shown.get("remote_model"):
+                self._relayed = True
+                self.destination = privacy.relayed(self._server)
+            self._thinks = "thinking" in (shown.get("capabilities") or ())
+            longest = wire.count(facts.get(f"{facts.get('general.architecture')}.context_length") or 0)
+            # Ollama allocates all of the context that it is asked for, so the model's maximum is only a ceiling.
+            self._context = min(filter(None, [longest, self.settings.context or DEFAULT_CONTEXT]))
+            return self._info(context=self._context, parameters=wire.count(facts.get("general.parameter_count") or 0))
+
+    def complete(self, call: Call) -> Completion:
+        with self._post("/api/chat", self._body(call), self.settings.timeout_seconds + 1) as response:
+            completion = self._read(wire.split_lines(response.iter_bytes()), call)
+        # Releases that ignore `truncate` and `shift` give themselves away by a full context.
+        if completion.tokens and completion.tokens.input + completion.tokens.output > self._context:
+            raise wire.overflow(f"the request and its reply do not fit the {self._context} tokens of {self.name}")
+        return completion
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _body(self, call: Call) -> dict[str, Any]:
+        request = with_schema_in_prompt(call.request) if self._relayed else call.request
+        options = {
+            "num_ctx": self._context,
+            "num_predict": request.max_tokens,
+            "temperature": request.temperature or 0,
+            "seed": request.sample,
+            "repeat_penalty": 1,  # the default would punish repeating a story's names and numbers
+        }
+        body: dict[str, Any] = {
+            "model": self.model,
+            "messages": request.messages(),
+            "options": options | ({"stop": list(request.stop)} if request.stop else {}),
+            "truncate": False,
+            "shift": False,
+        }
+        if request.schema is not None and not self._relayed:
+            body["format"] = request.schema
+        if call.wants_probabilities and not self._relayed:
+            body |= {"logprobs": True, "top_logprobs": 20}
+        if self._thinks:
+            body["think"] = "low" if "gpt-oss" in self.model else False  # gpt-oss cannot switch it off
+        return body
+
+    def _read(self, lines: Iterable[str], call: Call) -> Completion:
+        text: list[str] = []
+        steps: list[tuple[str, Alternatives]] = []
+        for line in filter(str.strip, lines):
+            chunk = json.loads(line)
+            if chunk.get("error"):
+                raise wire.broken_off(self, line, key=self._key)
+            text.append((chunk.get("message") or {}).get("content") or "")
+            call.emit(text[-1])
+            steps += wire.read_steps(chunk.get("logprobs"))
+            if chunk.get("done") and chunk.get("done_reason") not in ("load", "unload"):
+                read, written = (wire.count(chunk.get(name, 0)) for name in ("prompt_eval_count", "eval_count"))
+                reason = chunk.get("done_reason") or ("length" if written >= call.request.max_tokens else "stop")
+                tokens = Tokens(read, written) if read or written else None
+                return Completion("".join(text), "length" if reason == "length" else "stop", tokens, tuple(steps))
+        raise wire.broken_off(self)
+
+    @contextlib.contextmanager
+    def _post(self, path: str, body: dict[str, Any], seconds: float) -> Iterator[httpx.Response]:
+        timeout = httpx.Timeout(seconds, connect=wire.CONNECT_SECONDS)
+        try:
+            with wire.expecting_protocol(self), self._http.stream("POST", path, json=body, timeout=timeout) as response:
+                if response.status_code == 404:
+                    message = f"Ollama at {self._server.address} has no {self.model}; run `ollama pull {self.model}`"
+                    raise ModelError("unknown_model", message)
+                if not response.is_success:
+                    response.read()
+                    raise wire.status_failure(
+                        self, response.status_code, response.text, response.headers, key=self._key
+                    )
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise wire.unreachable(self, "start it with `ollama serve`, or set models.ollama_url") from error
+        except httpx.HTTPError as error:
+            raise wire.broken_off(self) from error
+
+
+def _full_url(host: str) -> str:
+    """OLLAMA_HOST may leave out the scheme, the port or the host."""
+    if "://" in host:
+        return re.sub(r"/(api|v1)/?$", "", host)
+    host = f"127.0.0.1{host}" if re.fullmatch(r":\d+", host) else host.strip().rstrip("/")
+    return f"http://{host}" if re.search(r":\d+$", host) else f"http://{host}:11434"
