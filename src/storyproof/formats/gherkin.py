@@ -43,6 +43,7 @@ class Scenario:
     background: tuple[Step, ...]
     steps: tuple[Step, ...]
     examples: tuple[ExampleTable, ...]
+    has_examples: bool = False  # true also where "Examples:" has no table, which makes the outline run no times
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,7 @@ def _scenarios(children: Sequence[_Node], rule: _Node | None, background: tuple[
                     for table in node["examples"]
                     if table.get("tableHeader")
                 ),
+                has_examples=bool(node["examples"]),
             )
 
 

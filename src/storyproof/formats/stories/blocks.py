@@ -54,6 +54,7 @@ class Block:
     emphasis: str = ""
     spaced: bool = False
     rows: tuple[tuple[str, ...], ...] = ()
+    row_lines: tuple[int, ...] = ()
 
     @property
     def is_prose(self) -> bool:
@@ -84,8 +85,10 @@ class Block:
         label, rest = self.labelled
         loosely = self.kind is not Kind.ITEM and self.is_label
         found = section_named(label, loosely=loosely)
-        if self.kind is Kind.HEADING and self.title.family:
+        if self.title.family and (self.kind is Kind.HEADING or (self.title.mark and self.is_label)):
             return Section.CRITERIA if section_named(self.title.text) is Section.CRITERIA else None
+        if found is Section.ASIDE and self.kind is Kind.HEADING and rest:
+            return None  # "Task: Add a timer" is a title
         if found is Section.CRITERIA or (found is None and loosely and section_named(rest) is Section.CRITERIA):
             # "Confirmation: an email is sent" is a criterion, not their heading.
             return None if rest and fold(label) == "confirmation" else Section.CRITERIA
@@ -95,7 +98,8 @@ class Block:
 
     @cached_property
     def name(self) -> Name | None:
-        if not self.is_prose:
+        # A top heading such as "CA-12: Refunds" has a key, not a criterion's label.
+        if not self.is_prose or (self.level == 1 and self.title.key):
             return None
         start = re.match(r"[^\w\[(]*", self.text[:8])
         text = self.text[start.end() if start else 0 :]

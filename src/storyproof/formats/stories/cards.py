@@ -1,7 +1,7 @@
 """Stories that come as named fields: a row, a JSON object, a Jira issue."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from storyproof.domain.story import Position
@@ -42,7 +42,8 @@ FIELD_NAMES: Mapping[str, tuple[str, ...]] = {
         "acceptance criteria|acceptance criterion|acceptance|ac|acs|criteria|acceptance scenarios"
         "|conditions of satisfaction|critères d'acceptation|critères d'acceptance|critères|akzeptanzkriterien"
         "|abnahmekriterien|criterios de aceptación|criterios aceptación|criterios|critérios de aceitação"
-        "|critérios de aceite|критерии приемки|критерии приёмки|受け入れ基準|受け入れ条件|受入基準|受入条件|验收标准|验收条件",
+        "|critérios de aceite|критерии приемки|критерии приёмки"
+        "|受け入れ基準|受け入れ条件|受入基準|受入条件|验收标准|验收条件",
         "acceptance tests|acceptance criteria text|ac description|criterion",
         "scenarios|success criteria|confirmation",
     ),
@@ -54,11 +55,12 @@ FIELD_NAMES: Mapping[str, tuple[str, ...]] = {
     "role": ("as a|as an|as a/an|as|en tant que|als|como|как|作为", "role|user role|user type|persona|actor|rol|роль"),
     "goal": (
         "i want|i want to|i want to be able to|i need|i need to|i would like to|i can|want|je veux|je souhaite"
+        "|je veux pouvoir|je peux|j'ai besoin de|je souhaite pouvoir|i want to be able|necesito|eu gostaria de"
         "|möchte ich|quiero|quero|eu quero|я хочу|хочу|我想要|我希望",
         "goal|action|need|desire|capability",
     ),
     "benefit": (
-        "so that|so that i can|so i can|in order to|afin de|damit|para|para que|чтобы|以便",
+        "so that|so that i can|so i can|in order to|afin de|pour|dans le but de|damit|para|para que|чтобы|以便",
         "benefit|reason",
     ),
 }
@@ -86,18 +88,25 @@ def as_markdown(value: object) -> str:
         return "\n".join(map(as_markdown, value))
     text = "" if value is None else str(value).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
     if looks_like_html(text) and (text.lstrip().startswith("<") or "\n" not in text):
-        return html_to_text(text)
+        return html_as_markdown(text)
     # Some exporters write a line break as the two characters \n.
     if "\n" not in text:
         text = re.sub(r"""(?<!["'`\\])(?:\\r)?(?:\\n)+(?=[-*#•] |\d{1,2}[.)] |[A-Z*])""", "\n", text)
     return wiki_to_markdown(text)
 
 
-def sentence(role: str, goal: str, benefit: str) -> str:
-    """The narrative of a story that is split over three fields."""
+def html_as_markdown(html: str) -> str:
+    """Bold labels and the gaps between paragraphs are kept, because they show where a list of criteria ends."""
+    bold = re.sub(r"<(b|strong)>(\s*+)([^<>*]++)</\1>", r"\2**\3**", html)
+    return html_to_text(re.sub(r"</p>\s*+(?=<p\b)", "</p><br>", bold))
+
+
+def sentence(role: str, goal: str, benefit: str, leads: Sequence[str] = ("", "", "")) -> str:
+    """The narrative of a story that is split over three fields. `leads` are their names, if those begin clauses."""
     if not goal:
         return ""
-    parts = [("As a", role), ("I want", goal), ("so that", benefit)]
+    words = [lead or usual for lead, usual in zip(leads, ("As a", "I want", "so that"), strict=True)]
+    parts = zip(words, (role, goal, benefit), strict=True)
     return ", ".join(
         text.strip(" ,") if fold(text).split()[:1] == fold(words).split()[:1] else f"{words} {text.strip(' ,')}"
         for words, text in parts

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from storyproof.domain.story import ExampleTable, Position
 from storyproof.formats.sources import Notices
-from storyproof.formats.stories.blocks import Block, Kind
+from storyproof.formats.stories.blocks import Block, Kind, Name
 from storyproof.formats.stories.drafts import DraftCriterion
 from storyproof.formats.stories.scanning import VERBATIM
 from storyproof.formats.stories.vocabulary import (
@@ -31,7 +31,7 @@ _SEPARATORS = (
 )
 _CLAUSE = re.compile(r"""(?:"[^"]{0,200}"|`[^`]{0,200}`|\([^()]{0,200}\)|[^;；])++""")
 _PIPED = re.compile(r" \| (?=[^\W\d])")
-_NEXT_SCENARIO = re.compile(r"(?<=[.;]) (?=Given |GIVEN )")
+_SENTENCE_BREAK = re.compile(r"(?<=[.;]) +| \| |(?<=[。；])| (?=Given |GIVEN )")
 _NUMBER_COLUMN = re.compile(r"(?:ac|ca|criteri\w+|scenario)?\W*(?:id|no|nr|n°|num\w*|ref|#|№|)\W*")
 _TEXT_COLUMN = re.compile(r"descri\w+|requirement|condition|rule|statement|beschreibung|описание|描述|内容")
 _TITLE_COLUMN = re.compile(r"scenario|escenario|cenario|szenario|title|name|сценарий|场景")
@@ -78,7 +78,7 @@ def split_line(block: Block, *, at_semicolons: bool) -> list[Block]:
             break
     else:
         if block.step:
-            pieces = _NEXT_SCENARIO.split(block.text)
+            pieces = _scenarios_in(block)
         elif at_semicolons and block.kind is Kind.TEXT:
             pieces = _CLAUSE.findall(block.text)
             pieces = _PIPED.split(block.text) if len(pieces) == 1 and not re.search("['\"`]", text) else pieces
@@ -86,6 +86,18 @@ def split_line(block: Block, *, at_semicolons: bool) -> list[Block]:
     if len(texts) < 2:
         return [block]
     return [Block(Kind.ITEM, block.line, piece, block.indent, marker="-") for piece in texts]
+
+
+def _scenarios_in(block: Block) -> list[str]:
+    """Cut a line wherever its opening keyword comes again after an outcome."""
+    pieces, start, searched = [], 0, 0
+    for gap in _SENTENCE_BREAK.finditer(block.text):
+        if step_of(block.text[gap.end() : gap.end() + 24]) is block.step:
+            if states_outcome(block.text[searched : gap.start()]):
+                pieces.append(block.text[start : gap.start()])
+                start = gap.end()
+            searched = gap.end()
+    return [*pieces, block.text[start:]]
 
 
 class _Grouping:
@@ -147,6 +159,8 @@ class _Grouping:
         return within_step or (explains and block.kind is Kind.TEXT and not block.is_label)
 
     def _is_next_step(self, group: _Group, block: Block, index: int) -> bool:
+        if group.blocks is self._background:
+            return block.step in (Step.GIVEN, Step.AND) and not (block.spaced and group.steps)
         if not group.steps:
             titles = group.head.kind is not Kind.ITEM or block.kind is Kind.TEXT or bool(group.head.name)
             return block.step in (Step.AND, Step.THEN) or (
@@ -157,8 +171,6 @@ class _Grouping:
         last = group.steps[-1]
         if last.step is Step.THEN or states_outcome(last.text):
             return False
-        if group.blocks is self._background:
-            return last.step is block.step and not block.spaced
         if block.step is Step.WHEN and last.step is Step.GIVEN and states_outcome(block.text):
             return not last.text.endswith(".")
         return self._leads_to_then[index] and not _is_whole(block) and last.step in (Step.GIVEN, block.step)
@@ -223,9 +235,11 @@ def _belongs_to_named(group: _Group, block: Block) -> bool:
     head = group.head
     assert head.name
     if block.kind is Kind.HEADING:
-        return head.kind is Kind.HEADING and block.level > head.level and not (block.name and len(group.blocks) == 1)
+        return head.kind is Kind.HEADING and block.level > head.level
     if block.name:
         return block.name.is_scenario and not head.name.is_scenario
+    if block.step is Step.GIVEN and group.steps and head.name == Name(None, "", is_scenario=True):
+        return group.steps[-1].step is Step.GIVEN and not _is_whole(group.steps[-1])
     if head.kind is Kind.HEADING or block.step or block.kind is Kind.ITEM:
         return True
     return not block.is_label and (
@@ -293,7 +307,7 @@ def _table_criteria(table: Block, origin: Position) -> Iterator[DraftCriterion]:
     texts = [i for i in others if section_named(header[i], loosely=True) is Section.CRITERIA]
     texts += [i for i in others if _TEXT_COLUMN.fullmatch(names[i])]
     above: dict[int, str] = {}
-    for line, row in enumerate(table.rows[1:], table.line + table.level + 1):
+    for line, row in zip(table.row_lines[1:], table.rows[1:], strict=True):
         cells = {i: row[i] for i in others if i < len(row) and row[i]}
         if not cells:
             continue

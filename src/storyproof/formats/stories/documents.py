@@ -63,7 +63,7 @@ def _as_markdown(body: str) -> str:
     """Undo the fence in which a chat assistant wraps a whole document, and convert text pasted from Jira."""
     if (wrapper := _WRAPPER.match(body)) and body.rstrip().endswith(wrapper[1]):
         body = "\n" * wrapper[0].count("\n") + body[wrapper.end() :].rstrip().removesuffix(wrapper[1])
-    return wiki_to_markdown(body) if _WIKI_HEADING.search(body) and "\n## " not in body else body
+    return wiki_to_markdown(body) if _WIKI_HEADING.search(body) and "```" not in body else body
 
 
 def _front_card(front: str, source: Source, options: ReadOptions) -> Card | None:
@@ -97,7 +97,7 @@ def _table_stories(blocks: Sequence[Block], source: Source, options: ReadOptions
     for block in blocks:
         if block.kind is not Kind.TABLE:
             continue
-        rows = [Row(line, cells) for line, cells in enumerate(block.rows, block.line + block.level) if any(cells)]
+        rows = [Row(line, cells) for line, cells in zip(block.row_lines, block.rows, strict=True) if any(cells)]
         table = story_table(Sheet(source.name, "", rows), options.columns)
         cards = list(table_cards(table, Notices())) if table else []
         if any(card.criteria or is_narrative(card.description) or is_narrative(card.title) for card in cards):

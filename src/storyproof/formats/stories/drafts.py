@@ -15,8 +15,11 @@ from storyproof.formats.stories.titles import parse_title
 
 _KEY_WORDS = 5
 _KEY_LETTERS = 40
-_OPENING = re.compile(r"^as .{1,120}?\bi(?:'d like| would like| want| need| can| should)(?: to)?(?: be able to)? ")
-_BENEFIT = re.compile(r",? (?:so that|in order to) .*")
+_GOAL = re.compile(
+    r"(?P<role>(?:in order to .{1,200}?)?as .{1,120}?)(?:,? (?:so|in order) .{1,200}?)?"
+    r"\bi(?:'d like| would like| want| need| wish| can| should)(?: to)?(?: be able to)? "
+    r"(?P<goal>.+?)(?:,? (?:so that|so i|in order to) .*)?"
+)
 _FILLER = frozenset({"a", "an", "the", "my", "to", "of"})
 _MERE_NUMBER = re.compile(r"#?[\d.]+")
 
@@ -76,8 +79,8 @@ def _slug(title: str) -> str:
     """The first words of a title, with a digest in place of the rest if it is long."""
     lowered = unicodedata.normalize("NFKD", title[:1000].casefold().replace("’", "'"))
     lowered = unicodedata.normalize("NFC", re.sub(r"(?<=[a-z])[\u0300-\u036f]+|-(?=\d)", "", lowered))
-    whole = _BENEFIT.sub("", lowered)
-    goal = _OPENING.sub("", whole)
+    told = _GOAL.fullmatch(lowered)
+    goal, whole = (told["goal"], f"{told['role']} {told['goal']}") if told else (lowered, lowered)
     words = [word for word in re.findall(r"[^\W_]+", goal.replace("'", "")) if word not in _FILLER]
     slug = "-".join(words[:_KEY_WORDS])[: _KEY_LETTERS if goal.isascii() else _KEY_LETTERS // 2].rstrip("-")
     if slug == "-".join(words) and goal == whole:

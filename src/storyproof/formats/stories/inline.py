@@ -20,7 +20,6 @@ _MARKUP = (
     (re.compile(r"\[([^\[\]]++)\]\{\.\w+\}"), r"\1"),
     (re.compile(r"<code>([^<]*+)</code>"), r"`\1`"),
     *[(re.compile(r"<(b|strong|i|em|u|ins|span|font|mark|kbd|a|p|summary)(?: [^<>]*+)?>([^<]*+)</\1>"), r"\2")] * 2,
-    (re.compile(r"(?:<br ?/?>|\\)$"), ""),
     (re.compile(_BEFORE + r"\*\*\*([^*]++)\*\*\*"), r"\1"),
     (re.compile(r"^\*\*([^*]++)\*\*"), r"\1"),
     (re.compile(_BEFORE + r"\*\*(?!\s)((?:[^*]|\*(?!\*))++)(?<!, )\*\*"), r"\1"),

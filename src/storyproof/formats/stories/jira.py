@@ -6,11 +6,10 @@ from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 from storyproof.domain.story import Position
-from storyproof.formats.markup import html_to_text
 from storyproof.formats.sources import Notices
 from storyproof.formats.stories.adf import is_adf
 from storyproof.formats.stories.blocks import Kind
-from storyproof.formats.stories.cards import Card, as_markdown
+from storyproof.formats.stories.cards import Card, as_markdown, html_as_markdown
 from storyproof.formats.stories.prose import read_criteria_field
 from storyproof.formats.stories.scanning import scan
 from storyproof.formats.stories.sections import is_loose_criterion
@@ -111,4 +110,4 @@ def xml_cards(document: XmlDocument, path: str, chosen: str | None) -> Iterator[
 def _rendered(element: Element) -> str:
     """The export escapes its HTML, but a browser that saves it may leave the tags as elements."""
     text = (element.text or "") + "".join(tostring(child, encoding="unicode") for child in element)
-    return html_to_text(text) if re.search(r"<(?:p|br|ul|ol|div|h\d)\b", text) else as_markdown(text.strip())
+    return html_as_markdown(text) if re.search(r"<(?:p|br|ul|ol|div|h\d)\b", text) else as_markdown(text.strip())

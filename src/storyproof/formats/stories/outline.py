@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from storyproof.formats.stories.blocks import Block, Kind
 from storyproof.formats.stories.sections import (
     Passage,
+    implied_passages,
     is_loose_criterion,
     narrative_at,
     opens_story,
@@ -19,7 +20,7 @@ from storyproof.formats.stories.sections import (
     title_before,
 )
 from storyproof.formats.stories.titles import STORY
-from storyproof.formats.stories.vocabulary import EPIC, FEATURE, Section, fold
+from storyproof.formats.stories.vocabulary import EPIC, FEATURE, Section, fold, is_narrative
 
 _LINE_LEVEL = 7  # a title that is only a line of text ranks below every heading
 
@@ -49,6 +50,7 @@ class Place:
     title: int | None = None
     sentence: str = ""
     passages: list[Passage] = field(default_factory=list)
+    annex: list[Passage] = field(default_factory=list)  # its criteria in a later part of the document
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,25 @@ def outline(blocks: Sequence[Block]) -> Outline:
     return _Outliner(blocks).outline()
 
 
+def _is_marked(blocks: Sequence[Block], index: int, within: _Scope) -> bool:
+    block = blocks[index]
+    if block.kind is Kind.ITEM:
+        nests = index + 1 < len(blocks) and blocks[index + 1].indent > block.indent
+        keyed = nests and block.title.family == STORY and bool(block.title.mark) and not block.name
+        return keyed and not narrative_at(blocks, index)
+    if block.kind is Kind.HEADING or block.title.family == STORY:
+        return opens_story(block)
+    # Inside a story, a line such as "FR-2: ..." cites a requirement; only a key like the story's own starts another.
+    families = (blocks[scope.start].title.family for scope in within.chain() if scope.marked)
+    return opens_story(block) and next(families, block.title.family) == block.title.family
+
+
 def _scopes(blocks: Sequence[Block]) -> list[_Scope]:
     """For each block, the innermost scope that holds it."""
     scope = _Scope(-1, len(blocks), 0, None)
     found = []
     for index, block in enumerate(blocks):
-        marked = opens_story(block)
+        marked = _is_marked(blocks, index, scope)
         feature = block.kind is Kind.TEXT and FEATURE.match(fold(block.text[:24])) and not block.emphasis
         if block.kind is Kind.HEADING or marked or (feature and not any(s.marked for s in scope.chain())):
             level = block.level or _LINE_LEVEL
@@ -105,6 +120,11 @@ class _Outliner:
         chain = self._scopes[index].chain()
         return next((s for s in chain if s.marked), None) or next(s for s in chain if not s.generic)
 
+    def _in_aside(self, index: int, place: Place) -> bool:
+        """Whether a block is among the notes, tasks or reviews that follow a story's criteria."""
+        inner = [scope for scope in self._scopes[index].chain() if scope.start > place.start]
+        return bool(place.passages) and not any(s.marked for s in inner) and any(map(self._is_aside, inner))
+
     def _gather_evidence(self) -> None:
         index = 0
         while index < len(self._blocks):
@@ -127,6 +147,8 @@ class _Outliner:
     def _add_narrative(self, index: int, sentence: str) -> None:
         owner, last = self._owner(index), self._places[-1] if self._places else None
         block = self._blocks[index]
+        if last and self._in_aside(index, last) and not self._heads_criteria(index):
+            return
         if last and last.owner is owner and not (block.kind is Kind.ITEM and block.title.mark):
             restated = index == last.start + 1 and self._blocks[last.start].kind is Kind.HEADING
             listed = block.kind is Kind.ITEM and self._blocks[owner.start].title.family != STORY
@@ -143,6 +165,8 @@ class _Outliner:
     def _add_criteria(self, passage: Passage) -> None:
         index = passage.start
         owner, last = self._owner(index), self._places[-1] if self._places else None
+        if last and last.owner.marked and self._in_aside(index, last):
+            return
         if last is None or (owner is not last.owner and owner.start > last.start and not self._is_part(owner, last)):
             self._open(index, owner).passages.append(passage)
         elif self._is_shared(index, owner, last):
@@ -155,13 +179,17 @@ class _Outliner:
     def _is_part(self, scope: _Scope, place: Place) -> bool:
         """Whether an unmarked heading inside a story is one of its parts."""
         inside = place.owner.start < scope.start < place.owner.end and place.owner.parent is not None
-        return inside and not scope.marked and not place.passages and not self._is_epic(place.owner)
+        cites = scope.level == _LINE_LEVEL and self._blocks[scope.start].title.family != STORY
+        return inside and (cites or not scope.marked) and not place.passages and not self._is_epic(place.owner)
 
     def _is_shared(self, index: int, owner: _Scope, last: Place) -> bool:
         """Whether a criteria heading stands over several stories, rather than under the last of them."""
         heading = self._blocks[index]
-        if heading.kind is not Kind.HEADING or owner.marked:
+        if heading.kind is not Kind.HEADING:
             return False
+        if owner.marked:
+            unlike = bool(last.passages) and self._blocks[last.passages[0].start].level != heading.level
+            return owner is last.owner and unlike and heading.level == owner.level > 1
         outranks = heading.level < last.owner.level and owner is not last.owner
         if last.passages:
             return outranks or (last.owner.marked and owner is not last.owner)
@@ -186,16 +214,21 @@ class _Outliner:
         heading = self._blocks[index]
         if heading.text != self._blocks[last.passages[0].start].text and not heading.labelled[1]:
             return None
-        between = [at for at in range(self._floor, index) if self._blocks[at].section is None]
-        headings = [at for at in between if self._blocks[at].kind is Kind.HEADING]
-        lines = [at for at in between if self._blocks[at].kind in (Kind.TEXT, Kind.ITEM)]
         if heading.kind is Kind.HEADING:
-            return headings[-1] if headings else None
+            return self._sibling_title(index, self._floor)
         title = title_before(self._blocks, index, self._floor)
-        return title if title is not None else next(iter(lines), None)
+        lines = (at for at in range(self._floor, index) if self._blocks[at].is_prose and not self._blocks[at].section)
+        return title if title is not None else next(lines, None)
+
+    def _sibling_title(self, index: int, floor: int) -> int | None:
+        above = (at for at in reversed(range(floor, index)) if self._blocks[at].kind is Kind.HEADING)
+        return next((at for at in above if self._blocks[at].section is None), None)
 
     def _open(self, index: int, owner: _Scope) -> Place:
         title = title_before(self._blocks, index, max(self._floor, owner.start + 1))
+        heading = self._blocks[index]
+        if title is None and heading.section is Section.CRITERIA and self._criteria_headings[heading.level] > 1:
+            title = self._sibling_title(index, max(self._floor, owner.start + 1))
         self._places.append(Place(index if title is None else title, owner, title=title))
         return self._places[-1]
 
@@ -206,13 +239,16 @@ class _Outliner:
         """Add the headings that call themselves stories but have neither a narrative nor a criteria heading."""
         owners = {place.owner for place in self._places}
         holders = {scope for owner in owners for scope in owner.chain()}
-        titles = [self._blocks[owner.start].title for owner in owners if owner.marked]
-        families, marks = {title.family for title in titles}, {title.mark for title in titles if title.mark}
+        families = {self._blocks[owner.start].title.family for owner in owners if owner.marked}
+        marks = {self._blocks[p.owner.start if p.owner.marked else p.start].title.mark: p for p in self._places}
+        marks.pop("", None)
         candidates = [scope for scope in dict.fromkeys(self._scopes) if scope.marked and scope not in holders]
         told = any(self._blocks[scope.start].title.family == STORY for scope in candidates)
         for scope in candidates:
             block = self._blocks[scope.start]
             title, outer = block.title, scope.chain()[1:]
+            if title.mark in marks:
+                self._annex(marks[title.mark], scope)
             if title.mark in marks or any(parent.marked and parent in owners for parent in outer):
                 continue
             if self._places and any(self._is_aside(parent) for parent in outer):
@@ -225,8 +261,16 @@ class _Outliner:
                 self._places.append(Place(scope.start, scope))
         self._places.sort(key=lambda place: place.start)
 
+    def _annex(self, place: Place, scope: _Scope) -> None:
+        """A story's mark comes again under a criteria heading: the document keeps all its criteria together."""
+        if not place.passages and any(self._section(outer) is Section.CRITERIA for outer in scope.chain()):
+            place.annex += implied_passages(self._blocks, scope.start + 1, scope.end)
+
+    def _section(self, scope: _Scope) -> Section | None:
+        return self._blocks[scope.start].section if scope.start >= 0 else None
+
     def _is_aside(self, scope: _Scope) -> bool:
-        return scope.start >= 0 and self._blocks[scope.start].section is Section.ASIDE
+        return self._section(scope) is Section.ASIDE
 
     def _drop_containers(self) -> None:
         """An epic's own narrative and criteria do not make it a story beside those that it holds."""
@@ -252,16 +296,29 @@ class _Outliner:
             alone = shares[owner] == 1 and owner not in holders
             first_of_marked = owner.marked and owner not in seen and bool(place.passages)
             seen.add(owner)
-            if owner.start >= 0 and (alone or first_of_marked) and not self._is_epic(owner):
+            if owner.start >= 0 and (alone or first_of_marked) and self._names(owner, place):
                 place.title = place.start = owner.start
-            elif len(self._places) == 1:
+            elif len(self._places) == 1 and not self._is_one_liner(place):
+                place.owner = owner.chain()[-1]
                 place.start = 0
                 place.title = self._opening_title(place)
         for place, following in zip(self._places, [*self._places[1:], None], strict=False):
-            own = place.title == place.owner.start or len(self._places) == 1
+            own = place.title == place.owner.start or (place.start == 0 and not following)
             end = place.owner.end if own else self._scopes[place.start].end
             end = max([end, *(passage.end for passage in place.passages)])
             place.end = min(end, following.start) if following else end
+
+    def _names(self, scope: _Scope, place: Place) -> bool:
+        """Whether the heading over a story is its title, rather than that of its group or of one of its parts."""
+        if scope.marked:
+            return True
+        part = len(self._places) == 1 and any(passage.start >= scope.end for passage in place.passages)
+        return not (part or self._is_epic(scope) or self._is_one_liner(place))
+
+    def _is_one_liner(self, place: Place) -> bool:
+        block = self._blocks[place.start]
+        headed = any(self._blocks[passage.start].kind is Kind.HEADING for passage in place.passages)
+        return block.kind is Kind.ITEM and place.title is None and not headed and is_narrative(block.title.text)
 
     def _opening_title(self, place: Place) -> int | None:
         first = self._blocks[0]

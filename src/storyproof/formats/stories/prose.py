@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from storyproof.domain.story import Position
 from storyproof.formats.sources import Notices
@@ -16,6 +17,7 @@ from storyproof.formats.stories.titles import Title, is_key, parse_title
 from storyproof.formats.stories.vocabulary import FEATURE, PLACEHOLDER, Section, fold, is_narrative
 
 _INLINE_HEADING = re.compile(r"(?<=[^\s(\"'`]) (?=(?:ACs?|Acceptance [Cc]riteria|ACCEPTANCE CRITERIA) ?:)")
+_EXERCISES = re.compile(r"^(?!.*crit).*(?:tests?|checklist|pruebas|testes|测试)\b")
 _FIELD_REACH = 12
 _MAX_TITLE = 300
 
@@ -27,15 +29,16 @@ def read_document(blocks: Sequence[Block], origin: Position, notices: Notices) -
         notices.skip(_at(origin, blocks[index]), "belongs to an epic or the whole document, not to one story")
     drafts = []
     covered = 0
+    annexed = {at for place in found.places for passage in place.annex for at in range(passage.start, passage.end)}
     for place in found.places:
-        _report_lists(blocks[covered : place.start], origin, notices)
+        _report_lists([blocks[at] for at in range(covered, place.start) if at not in annexed], origin, notices)
         covered = place.end
         if PLACEHOLDER.search(fold(place.sentence[:80])):
             notices.skip(_at(origin, blocks[place.start]), "is a template, with its placeholders still in it")
         else:
             drafts.append(_draft(blocks, place, origin, notices))
     if drafts:
-        _report_lists(blocks[covered:], origin, notices)
+        _report_lists([blocks[at] for at in range(covered, len(blocks)) if at not in annexed], origin, notices)
     return _without_summaries(drafts, notices)
 
 
@@ -75,6 +78,7 @@ def read_criteria_field(text: str, origin: Position) -> list[DraftCriterion]:
         blocks = Passage(0, len(blocks)).content(blocks)
     elif len(blocks) == 1 and blocks[0].is_prose:
         blocks = split_line(blocks[0], at_semicolons=True)
+    blocks = list(takewhile(lambda block: not (block.section is Section.ASIDE and block.is_label), blocks)) or blocks
     return [replace(criterion, position=origin) for criterion in read_criteria(blocks, origin, Notices())]
 
 
@@ -103,8 +107,10 @@ def _draft(blocks: Sequence[Block], place: Place, origin: Position, notices: Not
     names_itself = place.title is not None and not narrative_at(blocks, place.title)
     start = place.start + (names_itself and place.title == place.start)
     # A narrative that is a heading or an item is the title, and what is under it may be its criteria.
-    passages = place.passages or implied_passages(
-        blocks, max(start, place.start + bool(place.title is not None)), place.end
+    passages = (
+        _foremost(blocks, place.passages)
+        or place.annex
+        or implied_passages(blocks, max(start, place.start + bool(place.title is not None)), place.end)
     )
     narrative, criteria = _parts(blocks, start, place.end, passages, origin, notices)
     title = _title_of(blocks, place.start if place.title is None else place.title)
@@ -120,6 +126,12 @@ def _draft(blocks: Sequence[Block], place: Place, origin: Position, notices: Not
     return Draft(
         _at(origin, blocks[place.start]), text or first_sentence(place.sentence), narrative, criteria, key, title.number
     )
+
+
+def _foremost(blocks: Sequence[Block], passages: Sequence[Passage]) -> list[Passage]:
+    """Where a story has both, its "Acceptance tests" only exercise its "Acceptance criteria"."""
+    proper = [passage for passage in passages if not _EXERCISES.search(fold(blocks[passage.start].labelled[0]))]
+    return proper or list(passages)
 
 
 def _title_of(blocks: Sequence[Block], index: int) -> Title:

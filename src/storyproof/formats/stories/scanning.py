@@ -13,10 +13,10 @@ from dataclasses import replace
 from storyproof.formats.stories.blocks import Block, Kind
 from storyproof.formats.stories.inline import leading_emphasis, plain
 from storyproof.formats.stories.vocabulary import (
-    CONTINUES_NARRATIVE,
     EXAMPLES,
     Section,
     Step,
+    continues_narrative,
     fold,
     is_narrative,
     section_named,
@@ -26,7 +26,7 @@ from storyproof.formats.stories.vocabulary import (
 VERBATIM = "verbatim"
 
 _FENCE = re.compile(r"(`{3,}+|~{3,}+|\"\"\")\s*+([^`\"]*+)$")
-_HEADING = re.compile(r"(#{1,6})(?:\s+|(?=[^\W\d_]|\*))(.*)|<h([1-6])[^<>]*>(.*)</h\3>")
+_HEADING = re.compile(r"(#++)(?:\s+|(?=[^\W\d_]|\*))(.*)|<h([1-6])[^<>]*>(.*)</h\3>")
 _RULE = re.compile(r"(?:[-=_*~─━═—] ?){3,}+")
 _QUOTE = re.compile(r"(?: {0,3}>(?!>> |>>$) ?)++")
 _LAYOUT_TAG = re.compile(r"(?:</?(?:details|div|p|br|ul|ol|center|a|img|hr)\b[^<>]*+> *|&nbsp;|\\)++")
@@ -41,9 +41,12 @@ _EMPHASISED_NUMBER = re.compile(r"(\*{1,2}|_)(\d{1,3}[.)-])(?:\1)?(?!\d)\s*")
 _TABLE_DIVIDER = re.compile(r"[|+:\s]*+-[-|+:=\s]*+")
 _CELL = re.compile(r"(?:\\.|`[^`|]*+\|[^`]{0,40}+`(?!\w)|[^|])*+")
 _BREAK = re.compile(r"<br ?/?>|</li>|</?[uo]l>|</?p>")
+_LINE_BREAK = re.compile(r"(?:</?br ?/?>|(?<![\\ ])\\)$")
 _DANGLING = re.compile(r"(?:[,(+=/]|\b(?:a|an|the|of|to|in|on|for|with|and|or|by|is|are|than|from|as|that))$")
 _SENTENCE_END = (".", "!", "?", "。", "！", "？", ":", "：", ";", "；")
 _WRAP_WIDTH = 55
+_GHERKIN = ("gherkin", "feature", "cucumber")
+_PLAIN = ("", "bdd", "text", "txt", "plain", "plaintext", "md", "markdown")
 
 _Line = tuple[int, str]
 
@@ -81,7 +84,10 @@ class _Scanner:
         indent = len(raw[: len(raw) - len(text)].expandtabs(4))
         if "<!--" in text[1:] and text.rstrip().endswith("-->"):
             text = text[: text.rindex("<!--")]
-        return number, indent, text.rstrip()
+        text = text.rstrip()
+        if text.endswith((">", "\\")) and not text.startswith(">>>"):
+            text = text[:-8] + _LINE_BREAK.sub("", text[-8:])
+        return number, indent, f"- {text[4:].removesuffix('</li>')}" if text.startswith("<li>") else text.rstrip()
 
     def _find(self, closing: str, *, alone: bool) -> int | None:
         """The next line that closes a fence or comment. A failed search is not repeated, which keeps time linear."""
@@ -90,6 +96,8 @@ class _Scanner:
                 text = self._lines[index][1].strip(" \t>" if alone else " \t")
                 if (text.startswith(closing) and not text.strip(closing[0])) if alone else closing in text:
                     return index
+                if alone and text.startswith(closing) and text[len(closing) :].isalpha():
+                    return None  # the next fence opens, so this one was never closed
             self._unclosed.add(closing[:3])
         return None
 
@@ -111,7 +119,7 @@ class _Scanner:
             title = (heading[2] or heading[4] or "").strip()
             title = title.rstrip("#") if title.rstrip("#").endswith(" ") else title
             if self._top and plain(title):
-                level = len(heading[1]) if heading[1] else int(heading[3])
+                level = min(len(heading[1]), 6) if heading[1] else int(heading[3])
                 yield replace(block, kind=Kind.HEADING, text=plain(title), level=level)
         elif self._starts_table(text, self._at):
             yield from self._table(block, text)
@@ -127,9 +135,9 @@ class _Scanner:
             code = "\n".join(raw[block.indent :] if raw[: block.indent].isspace() else raw for _, raw in inside)
             yield replace(block, kind=Kind.CODE, text=code, marker=VERBATIM)
         elif self._top and fence != '"""' and _holds_story(language, [raw.strip() for _, raw in inside]):
-            lines = [(number, raw.strip()) for number, raw in inside if not raw.lstrip().startswith(("#", "@"))]
+            lines = [(number, raw) for number, raw in inside if not raw.lstrip().startswith(("#", "@"))]
             for inner in _Scanner(lines, top=False).blocks():
-                yield replace(inner, indent=block.indent)
+                yield inner if inner.kind is Kind.ITEM else replace(inner, indent=block.indent)
         else:
             yield replace(block, kind=Kind.CODE, text=textwrap.dedent("\n".join(raw for _, raw in inside)).strip("\n"))
 
@@ -162,7 +170,7 @@ class _Scanner:
             table = tuple(
                 tuple("\n".join(filter(None, map(plain, _cell_lines(c)))) for c in cells) for _, cells in rows
             )
-            yield replace(block, kind=Kind.TABLE, rows=table, level=rows[-1][0] - block.line + 1 - len(rows))
+            yield replace(block, kind=Kind.TABLE, rows=table, row_lines=tuple(line for line, _ in rows))
 
     def _prose(self, block: Block, text: str) -> Block:
         first, source = _classified(block, text)
@@ -222,25 +230,29 @@ def _can_be_underlined(block: Block, underline: str) -> bool:
 
 def _continues(first: Block, previous: str, following: Block) -> bool:
     """Whether `following` is only the wrapped rest of the line above it."""
-    lower = following.text[:1].islower() and not following.emphasis
     if following.kind is Kind.ITEM or following.name or not first.text:
         return not first.text and following.kind is Kind.TEXT and following.indent > first.indent
+    if not previous.endswith((".", "。")) and continues_narrative(first.text, following.text) and not first.step:
+        return True
     if first.is_label or (first.section and not first.labelled[1]):
         return False
+    lower = following.text[:1].islower() and not following.emphasis
     nested = first.kind is Kind.ITEM and following.indent > first.indent
     if following.step:
         wrapped = lower and not first.text[0].islower() and (nested or len(previous) >= _WRAP_WIDTH)
-        shouted = following.step is Step.AND and nested and not first.step
-        return wrapped or shouted
-    if following.section is Section.CRITERIA or is_narrative(following.text) or EXAMPLES.match(fold(following.text)):
+        return wrapped or (following.step is Step.AND and nested and not first.step)
+    if _starts_anew(following, lower=lower, nested=nested):
         return False
-    if (following.section and not lower) or (following.title.mark and following.title.set_off and not nested):
-        return False
-    if nested or CONTINUES_NARRATIVE.match(fold(following.text[:20])):
-        return not (following.emphasis and following.labelled[1] and following.labelled[0] != following.text) or bool(
-            CONTINUES_NARRATIVE.match(fold(following.text[:20]))
-        )
-    return _is_wrapped(first, previous.strip(), following, lower)
+    return nested or _is_wrapped(first, previous.strip(), following, lower)
+
+
+def _starts_anew(line: Block, *, lower: bool, nested: bool) -> bool:
+    if line.section is Section.CRITERIA or EXAMPLES.match(fold(line.text[:20])):
+        return True
+    if line.text.startswith(("As a ", "As an ")) or is_narrative(line.text):
+        return True
+    field = bool(line.emphasis) and line.labelled[0].rstrip(":") == line.emphasis.rstrip(":") and ":" in line.text
+    return field or (bool(line.section) and not lower) or (bool(line.title.mark) and line.title.set_off and not nested)
 
 
 def _is_wrapped(first: Block, previous: str, following: Block, lower: bool) -> bool:
@@ -257,11 +269,16 @@ def _is_wrapped(first: Block, previous: str, following: Block, lower: bool) -> b
 
 def _holds_story(language: str, lines: Sequence[str]) -> bool:
     """Whether a fence holds scenarios or a narrative, set as code only for their looks."""
-    if language not in ("", "gherkin", "feature", "cucumber", "bdd", "text", "txt", "plain", "plaintext"):
+    if language in _GHERKIN:
+        return True
+    if language not in _PLAIN or any(line.startswith("## ") for line in lines):
         return False
     steps = {step_of(line.lstrip("-* ")) for line in lines if line.lstrip("-* ")[:1].isupper() or not line.isascii()}
-    scenario = len(steps - {None, Step.AND}) > 1 or language in ("gherkin", "feature", "cucumber")
-    return scenario or any(is_narrative(" ".join(lines[index : index + 3])) for index in range(min(len(lines), 4)))
+    return (
+        len(steps - {None, Step.AND}) > 1
+        or any(is_narrative(" ".join(lines[index : index + 3])) for index in range(min(len(lines), 4)))
+        or any(line.endswith(":") and " " in line and section_named(line) is Section.CRITERIA for line in lines)
+    )
 
 
 def _cells(row: str) -> list[str]:

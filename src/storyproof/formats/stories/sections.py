@@ -1,5 +1,6 @@
 """Finds which blocks of a story hold its criteria."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,17 +9,18 @@ from storyproof.formats.stories.criteria import has_step_columns, split_line
 from storyproof.formats.stories.titles import REQUIREMENT, STORY
 from storyproof.formats.stories.vocabulary import (
     BACKGROUND,
-    CONTINUES_NARRATIVE,
     EARS,
     EXAMPLES,
     Section,
     Step,
+    continues_narrative,
     fold,
     is_narrative,
     states_outcome,
 )
 
 _FIELDS_BEFORE_NARRATIVE = 8
+_AFTER_PREFIX = re.compile(r"[^.,]{1,50}?[\d#\])|–—-] +(As an? .*)")
 
 
 @dataclass(frozen=True)
@@ -41,30 +43,44 @@ class Passage:
 def narrative_at(blocks: Sequence[Block], index: int) -> str:
     """The "As a ..., I want ..." sentence that starts at `index`, or nothing."""
     block = blocks[index]
-    if not block.is_prose:
+    if not block.is_prose or block.section is Section.CRITERIA:
+        return ""
+    if (
+        index
+        and blocks[index - 1].text.startswith("In order")
+        and continues_narrative(blocks[index - 1].text, block.text)
+    ):
         return ""
     parts = []
     for following in blocks[index + 1 : index + 3]:
-        if not CONTINUES_NARRATIVE.match(fold(following.text[:20])) or not following.is_prose:
+        if not following.is_prose or block.text.endswith(".") or not continues_narrative(block.text, following.text):
             break
         parts.append(following.text)
     label, rest = block.labelled
-    for opening in dict.fromkeys([block.title.text, rest if len(label) < 80 else ""]):
-        sentence = " ".join([opening, *parts])
-        if opening and is_narrative(sentence) and block.section is not Section.CRITERIA:
+    prefixed = _AFTER_PREFIX.match(block.text)
+    for opening in dict.fromkeys([block.title.text, rest if len(label) < 80 else "", prefixed[1] if prefixed else ""]):
+        if opening and is_narrative(sentence := " ".join([opening, *parts])):
             return sentence
+    # In a list of stories, "As a waiter, be told when a dish is ready" is one more.
+    if block.text.startswith(("As a ", "As an ")):
+        neighbours = (*blocks[max(index - 2, 0) : index], *blocks[index + 1 : index + 3])
+        if any(
+            (near.kind, near.indent) == (block.kind, block.indent) and is_narrative(near.text) for near in neighbours
+        ):
+            return "" if block.text.startswith("As a result") else block.text
     return ""
 
 
 def opens_story(block: Block) -> bool:
     """Whether a heading or line calls itself a story, by a word, a number or a key."""
     title = block.title
-    if not title.family or block.section is Section.CRITERIA:
+    if not title.family or block.section is Section.CRITERIA or block.name:
         return False
     if block.kind is Kind.HEADING:
         return True
     spelt_out = title.set_off or bool(block.emphasis) or title.text[:1].isupper()
-    return block.kind is Kind.TEXT and bool(title.mark) and spelt_out
+    refers = block.labelled[1] == title.key != "" and block.section is not Section.DESCRIPTION
+    return block.kind is Kind.TEXT and bool(title.mark) and spelt_out and not refers
 
 
 def title_before(blocks: Sequence[Block], index: int, floor: int) -> int | None:
@@ -259,20 +275,25 @@ def _rules_passages(blocks: Sequence[Block], index: int, end: int) -> Iterator[P
         if blocks[index].section is Section.RULES:
             found.append(passage_at(blocks, index, end))
         index = max(index + 1, found[-1].end if found else 0)
-    filled = [passage for passage in found if passage.content(blocks)]
+    filled = [p for p in found if any(b.kind is Kind.ITEM or b.step for b in blocks[p.start + 1 : p.end])]
     # A definition of done is about process, so it counts only where nothing else does.
     proper = [passage for passage in filled if "done" not in fold(blocks[passage.start].text[:40])]
     yield from proper or filled
 
 
 def _first_list(blocks: Sequence[Block], start: int, end: int) -> list[Passage]:
+    """The list straight after the narrative or the title, unless its label says that it is something else."""
+    described, narrative = False, blocks[start - 1].text if start and narrative_at(blocks, start - 1) else ""
     for index in range(start, end):
         block = blocks[index]
-        if block.section in (Section.ASIDE, Section.STORIES) and not block.labelled[1]:
+        if narrative_at(blocks, index):
+            described, narrative = False, block.text
+        elif block.section is Section.DESCRIPTION:
+            described = not narrative
+        elif block.kind is Kind.ITEM and not block.section:
+            clause = continues_narrative(narrative, block.text) and not is_narrative(narrative)
+            if not clause:
+                return [] if described else [passage_at(blocks, index, end, headed=False)]
+        elif block.kind is Kind.HEADING or (block.is_label and (block.section or len(block.text.split()) < 3)):
             break
-        if block.kind is Kind.HEADING and block.section is None:
-            break
-        part_of_story = narrative_at(blocks, index) or CONTINUES_NARRATIVE.match(fold(block.text[:20]))
-        if block.kind is Kind.ITEM and not part_of_story and not block.section:
-            return [passage_at(blocks, index, end, headed=False)]
     return []

@@ -30,6 +30,7 @@ _FIELDS = (
     Field("steps", "steps|test steps|step|expected result|test case id|test case", many=True),
 )
 _TELLING = frozenset({"title", "story", "description", "goal"})
+_CLAUSES = ("role", "goal", "benefit")
 _HEADER_REACH = 30
 
 
@@ -45,12 +46,14 @@ def story_table(sheet: Sheet, columns: Mapping[str, str]) -> Table | None:
 def looks_like_csv(text: str, columns: Mapping[str, str]) -> bool:
     """Whether one of the first lines is a delimited header that names the parts of a story."""
     chosen = {fold(name) for name in columns.values()}
-    for line in [line for line in text[:200_000].split("\n") if line.strip(" \t,;")][:_HEADER_REACH]:
-        if re.match(r"\s*(?:[-*|>] |##|\|)", line) or line.rstrip(" ").endswith((".", ":")):
-            continue
+    lines = [line for line in text[:200_000].split("\n") if line.strip(" \t,;")][:_HEADER_REACH]
+    for line, following in zip(lines, [*lines[1:], ",;\t|"], strict=False):
+        if re.match(r"\s*(?:[-*>] |##|\*\*|\||As an? \w+, I )", line):
+            return False
         for delimiter in ",;\t|":
             cells = tuple(cell.strip(' "') for cell in line.split(delimiter))
-            if len(cells) > 1 and (chosen & set(map(fold, cells)) or _is_header(cells)):
+            tabular = len(cells) > 1 and (len(cells) > 3 or delimiter in following) and "--|" not in following
+            if tabular and (chosen & set(map(fold, cells)) or _is_header(cells)):
                 return True
     return False
 
@@ -93,7 +96,8 @@ def _is_banner(table: Table, row: Row) -> bool:
 def _card(table: Table, row: Row) -> Card:
     position = table.sheet.position(row)
     told = "role" in table.columns or "benefit" in table.columns
-    split = sentence(*(table.get(row, part) if told else "" for part in ("role", "goal", "benefit")))
+    role, goal, benefit = (table.get(row, part) for part in _CLAUSES)
+    split = sentence(role, goal, benefit, [_lead(table, part) for part in _CLAUSES]) if told else ""
     texts = [*table.values(row, "story"), split, *table.values(row, "description")]
     title = table.get(row, "title") or ("" if any(texts) else table.get(row, "goal"))
     return Card(
@@ -104,6 +108,13 @@ def _card(table: Table, row: Row) -> Card:
         criteria=tuple(_criteria(table, row, position)),
         issue_type=next(iter(table.values(row, "type")), ""),
     )
+
+
+def _lead(table: Table, part: str) -> str:
+    """The name of a column such as "I want to...", which its cells complete."""
+    name = next((table.header.cell(column) for column in table.columns.get(part, ())), "")
+    words = re.split(r"[.…:(\[<]", name, maxsplit=1)[0].strip()
+    return words if fold(words) in fold(FIELD_NAMES[part][0]).split("|") else ""
 
 
 def _criteria(table: Table, row: Row, position: Position) -> Sequence[DraftCriterion]:

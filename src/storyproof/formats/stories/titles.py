@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass
 
-from storyproof.formats.stories.vocabulary import CRITERION_LABEL, REQUIREMENT_WORD, STORY_WORD, fold
+from storyproof.formats.stories.vocabulary import REQUIREMENT_WORD, STORY_WORD, fold
 
 STORY = "story"
 REQUIREMENT = "requirement"
 
-_KEY = r"(?:[A-Z][A-Z0-9_]{0,15}(?:-[A-Z][A-Z0-9]{0,15}){0,3}-\d{1,9}|(?:US|HU|UH)[ _.]?\d{1,6})(?:[.-]\d{1,6}){0,4}[a-zA-Z]?"
+_KEY = (
+    r"(?:[A-Z][A-Z0-9_]{0,60}(?:-[A-Z][A-Z0-9]{0,15}){0,3}-\d{1,9}|(?:US|HU|UH)[ _.]?\d{1,6})"
+    r"(?:[.-]\d{1,6}){0,4}[a-zA-Z]?"
+)
 _LEADING_KEY = re.compile(
     rf"[\[(]?(?P<key>{_KEY}|(?i:us|hu|task)-\d{{1,6}}(?:\.\d{{1,6}}){{0,3}})(?![A-Za-z0-9_]|-\w)[\])]?"
 )
@@ -53,8 +56,6 @@ def parse_title(line: str) -> Title:
     if explicit := _EXPLICIT_KEY.match(line):
         return Title(line[explicit.end() :], explicit["key"], family=STORY, set_off=True, explicit=True)
     text = _after(_ORNAMENT, line)
-    if CRITERION_LABEL.match(fold(text[:80])):
-        return Title(text)
     kind = _KIND.match(fold(text[:80]))
     rest = text[kind.end() :] if kind else text
     family = (STORY if kind["story"] else REQUIREMENT if kind["requirement"] else "") if kind else ""

@@ -52,7 +52,7 @@ def _any(*alternatives: str) -> str:
 STORY_WORD = _any(
     r"(?:user|job|technical|tech|enabler)[ _-]?story|story|recit(?: utilisateur)?|histoire(?: d'| )?(?:utilisateur)?",
     r"(?:anwender|benutzer|nutzer)(?:geschichte|story)|historia(?: d[eo] usuario)?|estoria(?: de usuario)?",
-    r"(?:пользовательская )?история|ユーザー?ストーリー?|ストーリー|用户故事|使用者故事|用戶故事|故事|(?:사용자 )?스토리",
+    r"(?:пользовательская )?история|(?:ユーザー?)?ストーリー?|(?:用[户戶]|使用者)?故事|(?:사용자 )?스토리",
 )
 REQUIREMENT_WORD = _any("requirement|exigence|anforderung|requisito|requerimiento|требование|要件|要求|需求|요구사항")
 EPIC = re.compile(r"\W*(?:[\d.]+ )?(?:(?:epi(?:c|k|ca|co|que)|epopee|эпик|ep|sprint)(?![a-z])|エピック|史诗)")
@@ -65,8 +65,8 @@ _CRITERIA = _any(
     r"(?:criterios?|[ec]s?c?enarios?|pruebas?|testes?|condic\w+) de (?:aceptacion|aceit\w+)|criteri di accettazione",
     r"(?:критери\w+|услови\w+|сценари\w+) (?:приемки|приема|принятия|приемлемости|готовности)|приемочные \w+",
     r"(?:受け?入れ?|受諾|承認|合格|完了|検収|アクセプタンス)(?:基準|条件|シナリオ|テスト|クライテリア)",
-    r"(?:验收|驗收|接受|接收)(?:标准|標準|条件|條件|场景|場景|情境|准则|準則|测试)|(?:수용|인수|승인|완료) ?(?:기준|조건)",
-    r"acceptatiecriteria|kryteria akceptacji",
+    r"(?:验收|驗收|接受|接收)(?:标准|標準|条件|條件|场景|場景|情境|准则|準則|测试)",
+    r"(?:수용|인수|승인|완료) ?(?:기준|조건)|acceptatiecriteria|kryteria akceptacji",
 )
 _NAMES_CRITERIA = re.compile(_CRITERIA)
 _ABOUT_CRITERIA = re.compile(
@@ -82,11 +82,12 @@ _SECTIONS = {
         r"(?:(?:functional|business|key|core|validation) )?(?:requirements?|rules)|(?:test |bdd |gherkin )?scenarios",
         r"(?:success|completion|exit|test|done) criteria|definition of done|dod|conditions|given\W+when\W+then|gherkin",
         r"(?:(?:expected|desired|required) )?behaviou?rs?|(?:expected|desired) (?:results?|outcomes?)|expected",
-        r"exigences|regles(?: metier| de gestion)?|anforderungen|szenarien|requisitos|re[gl]\w+ de negocio|[ec]s?c?enarios",
+        r"exigences|regles(?: metier| de gestion)?|anforderungen|szenarien|requisitos",
+        r"re[gl]\w+ de negocio|[ec]s?c?enarios",
         r"требования|сценарии|要件|需求|业务规则|场景|シナリオ",
     ),
     Section.DESCRIPTION: _any(
-        STORY_WORD + r"(?: (?:statement|description|details|text|narrative))?",
+        r"(?:primary |the )?" + STORY_WORD + r"(?: (?:statement|description|details|text|narrative))?",
         r"description|narrative|summary|overview|details|statement|card|beschreibung|descripcion|descricao|описание",
         r"enunciado|narrativa|概要|説明|描述|故事描述",
     ),
@@ -97,21 +98,27 @@ _SECTIONS = {
     Section.TITLE: r"(?:story |issue )?(?:title|name)|titre|titel|titulo|nombre|nome|название|заголовок|タイトル|标题",
     Section.KEY: r"(?:story |user story |issue |ticket |jira )?(?:id|key)|jira|ticket|identifi\w+|codigo|编号",
     Section.ASIDE: _any(
-        r"(?:\w+[ -]){0,2}(?:notes?|tasks?|sub-?tasks|checklist|dependencies|questions|comments?|references|links)",
-        r"(?:technical|tech|dev|developer|implementation|design|additional|related|open|qa|out of|not in)(?: .*)?",
-        r"tasks?\b.*|notes?\b.*|to-? ?dos?|glossary|definitions?(?: of .*)?|assumptions?|risks?\b.*|context|goals?",
+        r"(?:(?:design|open|test|testing|feature|engineering|other|general|completion|development|external|ux|ui"
+        r"|front-?end|back-?end|review|task) )?(?:notes?|tasks?|sub-?tasks|checklist|dependencies|questions|comments?"
+        r"|references|links)(?: ?(?:/|&|and|for|on) ?[\w -]+| list| breakdown)?|design|(?:\w+ developer|code) review",
+        r"(?:technical|tech|dev|developer|implementation|additional|related|qa|out of|not in)(?: .*)?",
+        r"to-? ?dos?|glossary|definitions?(?: of .*)?|assumptions?|risks?\b.*|context|goals?",
         r"priority|status|(?:story )?points?|estimat\w+.*|effort|size|sprint|epic|labels?|assignees?|owner|author|tags",
         r"depends on|blocked by|blocks|prerequisites?|scope|non-?goals|why .*|rationale|(?:business )?value|source",
-        r"independent test|testing|test (?:plan|strategy|cases|data)|change ?log|attachments?|screenshots?|files?\b.*",
+        r"independent test|testing|test (?:plan|strategy|cases|data)|change ?log|attachments?|screenshots?",
+        r"files?(?: list| to \w+.*| changed| modified| affected)?|pre-?conditions?|constraints|requisito|requirement",
         r"mock-?ups?|wireframes?|resources|introduction|purpose|table of contents|contents|traceability|complexity",
         r"steps to reproduce|actual \w+|current behaviou?r|environment|version|created|updated|date|type|milestone",
-        r"activity|metadata|reporter|components?|(?:success )?metrics|persona|actor|moscow|invest\b.*|validates|see also",
+        r"activity|metadata|reporter|components?|(?:success )?metrics|persona|actor|moscow|invest\b.*|see also",
         r"priorit\w+|priorida\w+|statut|estado|taches.*|remarques?|dependances|glossaire|contexte?o?|hors .*",
         r"(?:technische )?(?:aufgaben|hinweise|notizen|anmerkungen|details)|abhangigkeiten|aufwand|schatzung|glossar",
-        r"notas?\b.*|tareas.*|tarefas.*|observac\w+.*|dependencias|estimac\w+|puntos.*|pontos.*|defini[cç]\w+ de .*",
+        r"notes techniques|notas?(?: tecnicas| adicion\w+| de .*)?|tar[ef]+as(?: tecnicas| asociadas| de .*)?",
+        r"observac\w+.*|dependencias|estimac\w+|puntos.*|pontos.*|defini[cç]\w+ de .*",
         r"glos+ario|fuera de.*|fora d[eo].*|detal\w+ tecnicos|requisitos? (?:relacionados?|tecnicos)|responsa\w+",
-        r"приоритет|статус|оценка|задачи|зависимости|примечани\w+|заметки|технически\w+ .*|глоссарий|риски.*|связанные.*",
-        r"優先度|優先順位|備考|メモ|タスク|用語集?|技術.*|実装.*|見積.*|依存.*|优先级|状态|备注|任务.*|术语表?|技术.*|依赖.*|故事点",
+        r"приоритет|статус|оценка|задачи|зависимости|примечани\w+|заметки",
+        r"технически\w+ .*|глоссарий|риски.*|связанные.*",
+        r"優先度|優先順位|備考|メモ|タスク|用語集?|技術.*|実装.*|見積.*|依存.*",
+        r"优先级|状态|备注|任务(?:列表|清单|分解)?|术语表?|技术.*|依赖.*|故事点",
     ),
 }
 _SECTION_PATTERNS = {section: re.compile(pattern) for section, pattern in _SECTIONS.items()}
@@ -142,17 +149,18 @@ def section_named(label: str, *, loosely: bool = False) -> Section | None:
 _NARRATIVE = re.compile(
     r"[\W_]{0,4}"
     + _any(
-        r"(?:in order to .{1,200}?)?as(?: an?| the|an?)?\b(?! ?(?:an? )?(?:result|consequence|rule|soon|long|well|of|per"
-        r"|such|part|you|we|i|it|far|with|for|\w+ed (?:in|above|by))\b).{1,160}?"
+        r"(?:in order to .{1,200}?)?as(?: ?an?| the)?\b(?! ?(?:an? )?(?:result|consequence|rule|soon|long|well|of"
+        r"|per|such|part|you|we|i|it|far|with|for|\w+ed (?:in|above|by))\b).{1,160}?"
         r"(?:\b(?:i|we)(?:'d|'m|'ll| \w+)\b|\b(?:wants?|needs?|would like) to\b)",
         r"i,? as .{1,80}?\b(?:want|need|would|can)|when .{1,200}?\bi want to .{1,200}?\bso (?:that )?i\b",
         r"(?:afin d.{1,200}?)?en tant qu.{1,160}?\b(?:je|j'|nous|on)\b",
-        r"als .{1,160}?\b(?:(?:moe?chte|will|kann|muss|brauche|benotige|wunsche|erwarte|wil)n? (?:ich|wir|ik)|ich \w+)",
+        r"als .{1,160}?\b(?:moe?chte|will?|kann|muss|brauche|benotige|wunsche|erwarte|wurde)n? (?:ich|wir|ik)\b",
         r"ich,? als .{1,120}?\b(?:mochte|will)",
         r"(?:(?:yo|eu),? )?(?:como|enquanto|sendo)\b.{1,160}?\b(?:quiero|queremos|necesito|deseo|puedo|debo|quisiera"
         r"|requiero|me gustaria|quero|gostaria|desejo|preciso|posso|devo|necessito)\b",
         r"(?:я,? )?(?:как|в качестве)\b.{1,160}?\b(?:хочу|хотел\w*|хотим|могу|должен|мне)\b",
-        r".{1,60}?として.{1,200}?(?:たい|ほしい|欲しい|期待する)|作[为為].{1,80}?(?:我|希望|想要)|.{1,60}?로서.{1,200}?(?:싶|원한)",
+        r".{1,60}?として.{1,200}?(?:たい|ほしい|欲しい|期待する)|作[为為].{1,80}?(?:我|希望|想要)",
+        r".{1,60}?로서.{1,200}?(?:싶|원한)",
     )
 )
 
@@ -181,10 +189,23 @@ _OUTCOME = re.compile(
     rf"(?<![a-zа-я])(?:{_STEP_WORDS[Step.THEN][0]}|shall)(?![a-zа-я])|{_STEP_WORDS[Step.THEN][1]}",
 )
 EARS = re.compile(r"(?:when|while|where|if|the)\b.{0,400}?\bshall\b")
-CONTINUES_NARRATIVE = re.compile(
-    r"\W{0,4}(?:i want|i need|i would|i'd|so that|in order to|je |afin |pour |mochte|damit|um |quiero|para |quero"
-    r"|eu quero|я хочу|хочу|чтобы|我想|我希望|以便)"
+_OPENS_NARRATIVE = re.compile(
+    r"(?:.{0,60}?[^\w ] ?|[\w.-]{1,12} )?(?:(?:i|yo|eu|ich|я),? )?"
+    r"(?:(?:as|asa|in order|en tant|afin d|als|como|enquanto|sendo|как|в качестве)\b|作[为為])"
 )
+_CONTINUES_NARRATIVE = re.compile(
+    r"\W{0,4}(?:(?:i|so|when i|in order|because|je|j'|afin|pour|mochte|will|damit|um|quiero|necesito|deseo|para|quero"
+    r"|gostaria|desejo|eu|я|хочу|чтобы)\b|我想|我希望|以便)"
+)
+
+
+def continues_narrative(opening: str, following: str) -> bool:
+    """Whether `following` is the next clause of a narrative that is laid out over several lines."""
+    start, clause = fold(opening[:90]), fold(following[:20])
+    awaits_role = start.startswith(("in order", "afin d")) and not is_narrative(opening)
+    return bool(_OPENS_NARRATIVE.match(start) and _CONTINUES_NARRATIVE.match(clause)) or (
+        awaits_role and clause.startswith(("as ", "en tant"))
+    )
 
 
 def step_of(text: str) -> Step | None:
@@ -202,7 +223,7 @@ _AFTER_LABEL = r"(?: ?\([^()]{1,60}\)(?= ?[:.–—-]))?(?: ?[:)\]|–—]+ ?|\.
 CRITERION_LABEL = re.compile(
     r"[\[(]?(?:[a-z]{1,10}-?[\d.]{1,8}[-./ ])?"
     rf"(?:ac|ca|ak|кп|criteri(?:on|a|o)|critere|kriterium|критерий|{_CRITERIA})"
-    rf"[ _#.№-]{{0,3}}(?:[a-z]{{1,10}}-?(?=\d))?(?P<number>{_NUMBER})(?P<part>[a-z])?{_AFTER_LABEL}"
+    rf"[ _#.№-]{{0,3}}(?:(?<=[-_])[a-z]{{1,10}}-?)?(?P<number>{_NUMBER})[a-z]?{_AFTER_LABEL}"
 )
 SCENARIO_LABEL = re.compile(
     r"(?:\d{1,3}[.)] )?(?:(?:test |acceptance )?scenario(?: outline| template)?|plan du scenario|szenario(?:grundriss)?"
