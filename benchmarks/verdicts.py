@@ -12,10 +12,13 @@ For each bug, tests are written for the buggy code and then run again on the cor
 With tests written for the correct code, a violated criterion is a false alarm and a disputed one is noise.
 
 The peers' tests run once in storyproof's sandbox. The plain prompt's tests come from a model, so a failure counts
-as disputed; green tests count as proven; missing imports of pytest and the code are supplied, and a cut-off file is
-trimmed. Pynguin sees no story, so only the measures by any test apply; its strict xfail tests are read as pytest
-reports them, green while they fail. Times are those of the first run: a cached reply counts for what it took.
-`--with reference` runs each set's own tests, which checks the set itself.
+as disputed; green tests count as proven; its imports are mended, any copy that it makes of the code gives way to the
+real one, and a cut-off file is trimmed. Pynguin sees no story, so only the measures by any test apply; its strict
+xfail tests are read as pytest reports them, green while they fail.
+`--with reference` runs each set's own tests, which checks the set.
+
+A cached reply counts for the time that it first took, which overstates the wall time of calls made in parallel. For
+times to quote, name an empty --cache on a quiet machine.
 """
 
 import argparse

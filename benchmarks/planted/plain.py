@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,14 +68,25 @@ class PlainPrompt:
 
 
 def file_from_reply(reply: str) -> str:
-    """The reply's code, mended as a willing user would mend it: imports supplied, an unfinished end cut off."""
+    """The reply's code, mended as a willing user would mend it, so that the comparison is of its expected values.
+
+    An unfinished end is cut off, imports of invented modules are dropped, and the real code is imported last, where
+    it takes the place of any copy that the model wrote of it.
+    """
     blocks = re.findall(r"^```[^\n]*\n(.*?)(?:^```|\Z)", reply, re.DOTALL | re.MULTILINE) or [reply]
     lines = max(blocks, key=lambda block: block.count("def test")).splitlines()
     for end in range(len(lines), 0, -1):
-        source = "\n".join(["import pytest", "import app", "from app import *", *lines[:end], ""])
         try:
-            ast.parse(source)
+            body = ast.parse("\n".join(lines[:end])).body
         except (SyntaxError, ValueError):
             continue
-        return source
+        kept = [ast.unparse(node) for node in body if not _is_needless_import(node)]
+        return "\n".join(["import pytest", "import app", "from app import *", *kept, "from app import *", ""])
     return ""
+
+
+def _is_needless_import(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.ImportFrom):
+        return False
+    package = (node.module or "").partition(".")[0]
+    return package == "__future__" or package not in {*sys.stdlib_module_names, "app", "hypothesis", "pytest"}

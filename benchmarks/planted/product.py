@@ -55,7 +55,8 @@ class Storyproof:
         # A cached reply counts for what it took when it was first made, so that a rerun does not flatter the time.
         seconds = spent["seconds"] + proved["usage"]["saved_seconds"]
         cpu_seconds = spent["cpu_seconds"] + proved["usage"]["saved_cpu_seconds"]
-        return dataclasses.asdict(Trial(_observation(proved), _observation(fixed), seconds, cpu_seconds))
+        replayed = proved["usage"]["cached_calls"] > 0
+        return dataclasses.asdict(Trial(_observation(proved), _observation(fixed), seconds, cpu_seconds, "", replayed))
 
     def _share_model_cache(self, home: Path) -> None:
         shared = self._cache.folder.absolute() / "model"

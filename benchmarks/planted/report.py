@@ -20,6 +20,7 @@ _LABELS = {
     "seconds_per_story": "Seconds per story",
     "seconds_per_five_criterion_story": "Seconds per five-criterion story",
     "cpu_seconds_per_story": "CPU seconds per story",
+    "stories_timed_from_cache": "Stories timed with cached replies",
     "errors": "Criteria whose run failed",
 }
 

@@ -28,6 +28,7 @@ class Trial:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     error: str = ""
+    replayed: bool = False  # whether its times include what cached replies once took
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Trial":
@@ -106,4 +107,5 @@ def times(rows: Sequence[Row]) -> dict[str, float]:
         "cpu_seconds_per_story": [trial.cpu_seconds for _, trial in stories],
         "seconds_per_five_criterion_story": [trial.seconds for criteria, trial in stories if criteria == 5],
     }
-    return {name: round(statistics.mean(values), 1) for name, values in samples.items() if values}
+    means = {name: round(statistics.mean(values), 1) for name, values in samples.items() if values}
+    return {**means, "stories_timed_from_cache": sum(trial.replayed for _, trial in stories)}

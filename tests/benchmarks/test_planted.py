@@ -43,6 +43,7 @@ def test_a_failed_run_counts_against_the_shares_but_not_in_the_time():
     ("test", "finding"),
     [
         ("def test_a():\n    assert ships_free(50)", "revealed"),
+        ("def test_a():\n    assert ships_free(50)\nfrom shop import x\ndef ships_free(n): return True", "revealed"),
         ("def test_a():\n    assert not ships_free(50)", "enshrined"),
         ("@pytest.mark.xfail(strict=True)\ndef test_a():\n    assert ships_free(50)", "enshrined"),
     ],
@@ -56,7 +57,7 @@ def test_a_peers_tests_are_read_as_pytest_reports_them(test, finding):
 
 def test_a_cut_off_reply_keeps_its_finished_tests():
     reply = "Here you are:\n```python\ndef test_a():\n    assert 1\n\ndef test_b():\n    assert f(1,"
-    assert file_from_reply(reply).rstrip().endswith("def test_a():\n    assert 1")
+    assert file_from_reply(reply).count("def test") == 1
 
 
 def test_worked_examples_are_cut_and_the_rest_is_kept():
