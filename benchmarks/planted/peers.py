@@ -37,12 +37,13 @@ class Peer:
         given = observe(item, code, written["tests"])
         spent = watch.read()
         fixed = given if code == item.code else observe(item, item.code, written["tests"])
-        return Trial(given, fixed, written["seconds"] + spent["seconds"], written["cpu_seconds"] + spent["cpu_seconds"])
+        seconds, cpu_seconds = (written.get(clock, 0) + spent[clock] for clock in ("seconds", "cpu_seconds"))
+        return Trial(given, fixed, seconds, cpu_seconds, written.get("load", spent["load"]))
 
 
 def reference_tests(item: Item, code: str) -> dict[str, Any]:
     """The tests that come with an item. They check the benchmark: every bug should be revealed, with no noise."""
-    return {"tests": item.reference, "seconds": 0.0, "cpu_seconds": 0.0}
+    return {"tests": item.reference}
 
 
 def observe(item: Item, code: str, tests: str) -> Observation:

@@ -56,7 +56,8 @@ class Storyproof:
         seconds = spent["seconds"] + proved["usage"]["saved_seconds"]
         cpu_seconds = spent["cpu_seconds"] + proved["usage"]["saved_cpu_seconds"]
         replayed = proved["usage"]["cached_calls"] > 0
-        return dataclasses.asdict(Trial(_observation(proved), _observation(fixed), seconds, cpu_seconds, "", replayed))
+        trial = Trial(_observation(proved), _observation(fixed), seconds, cpu_seconds, spent["load"], replayed=replayed)
+        return dataclasses.asdict(trial)
 
     def _share_model_cache(self, home: Path) -> None:
         shared = self._cache.folder.absolute() / "model"

@@ -21,6 +21,7 @@ _LABELS = {
     "seconds_per_five_criterion_story": "Seconds per five-criterion story",
     "cpu_seconds_per_story": "CPU seconds per story",
     "stories_timed_from_cache": "Stories timed with cached replies",
+    "highest_load": "Highest load average while timed",
     "errors": "Criteria whose run failed",
 }
 

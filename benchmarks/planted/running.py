@@ -30,13 +30,14 @@ class Cache:
 
 
 class Stopwatch:
-    """Wall and CPU seconds since it was made. CPU time includes the child processes that have ended."""
+    """Wall and CPU seconds since it was made, with the machine's load. CPU time includes children that have ended."""
 
     def __init__(self) -> None:
         self._wall, self._cpu = time.monotonic(), sum(os.times()[:4])
 
     def read(self) -> dict[str, float]:
-        return {"seconds": time.monotonic() - self._wall, "cpu_seconds": sum(os.times()[:4]) - self._cpu}
+        wall, cpu = time.monotonic() - self._wall, sum(os.times()[:4]) - self._cpu
+        return {"seconds": wall, "cpu_seconds": cpu, "load": round(os.getloadavg()[0], 1)}
 
 
 def run_capped(

@@ -27,6 +27,7 @@ class Trial:
     fixed: Observation = Observation()
     seconds: float = 0.0
     cpu_seconds: float = 0.0
+    load: float = 0.0
     error: str = ""
     replayed: bool = False  # whether its times include what cached replies once took
 
@@ -108,4 +109,7 @@ def times(rows: Sequence[Row]) -> dict[str, float]:
         "seconds_per_five_criterion_story": [trial.seconds for criteria, trial in stories if criteria == 5],
     }
     means = {name: round(statistics.mean(values), 1) for name, values in samples.items() if values}
-    return {**means, "stories_timed_from_cache": sum(trial.replayed for _, trial in stories)}
+    return means | {
+        "stories_timed_from_cache": sum(trial.replayed for _, trial in stories),
+        "highest_load": max((trial.load for _, trial in stories), default=0),
+    }
