@@ -217,6 +217,14 @@ def test_a_default_is_mutated_only_if_a_criterion_speaks_of_it(tmp_path):
     assert not any("newest=True" in m.diff for m in found.mutants)
 
 
+def test_code_that_cannot_be_mutated_is_never_proven(tmp_path):
+    app = f"def total(n):\n    return {' + '.join(['n'] * 600)}\n"
+    tests = "import app\n@ac(1)\ndef test_it():\n    assert app.total(1) == 600\n"
+    (result,) = verified(tmp_path, {"app.py": app, "tests/test_a.py": tests}, ["adds up"]).criteria
+    assert result.verdict == "passed"
+    assert "app.py is not mutated" in result.reason
+
+
 def test_missing_tests_are_named(tmp_path):
     with pytest.raises(InputError, match="tests does not exist"):
         verified(tmp_path, {"app.py": PARKING}, PARKING_TEXTS)

@@ -21,7 +21,10 @@ from storyproof.verify.mutation import Mutation, mutate
 from storyproof.verify.reach import Module, find_sites
 from storyproof.verify.search import Covering, Search
 from storyproof.verify.suite import Suite, unknown_marks
+from storyproof.verify.syntax import depth
 from storyproof.verify.trials import Jury, can_judge
+
+_DEEPEST = 250  # levels of a syntax tree, which is walked by recursion
 
 
 def verify(
@@ -136,9 +139,14 @@ def _parse_code(paths: Collection[Path]) -> tuple[dict[Path, Module], dict[Path,
     for path in sorted(paths):
         text = read_source(path)
         try:
-            modules[path] = Module(path, text, ast.parse(text))
+            tree = ast.parse(text)
         except (SyntaxError, RecursionError):
             unparsed[path] = f"{path.name} cannot be mutated by this Python; install storyproof with the project's"
+            continue
+        if depth(tree) > _DEEPEST:
+            unparsed[path] = f"{path.name} is not mutated: its syntax nests more than {_DEEPEST} deep"
+        else:
+            modules[path] = Module(path, text, tree)
     return modules, unparsed
 
 

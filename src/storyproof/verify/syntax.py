@@ -27,6 +27,14 @@ def last_name(node: ast.AST) -> str:
     return dotted(node).rpartition(".")[2]
 
 
+def depth(tree: ast.AST) -> int:
+    """How many levels a tree has."""
+    levels, row = 0, [tree]
+    while row:
+        levels, row = levels + 1, [child for node in row for child in ast.iter_child_nodes(node)]
+    return levels
+
+
 def lines_of(node: ast.stmt | ast.expr) -> range:
     """Every line that a node spans."""
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
