@@ -66,7 +66,7 @@ class Embedded(Provider):
         with self._talking():
             facts = self._server.http.get("/v1/models").json()["data"][0]["meta"]
         context = min(context, facts["n_ctx_train"] or context)
-        self._slots = SlotPool(settings.parallel, context)
+        self._slots = SlotPool(settings.parallel, context, lambda slot: self._post(f"/slots/{slot}?action=erase", {}))
         self._prefixes = PrefixStore(self._server, self.identity(), (settings.prefix_cache_mb or 1024) * 2**20)
         self._loaded = self._info(context=context, parameters=facts["n_params"], grammar=True)
         self._on_progress(Progress(f"Loading {self.model}", 1, 1))

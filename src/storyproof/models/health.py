@@ -4,8 +4,8 @@ import contextlib
 import importlib
 import os
 import shutil
-from dataclasses import dataclass
 
+from storyproof.domain.health import Check
 from storyproof.domain.progress import silent
 from storyproof.errors import StoryproofError
 from storyproof.models.catalogue import make_provider
@@ -14,45 +14,46 @@ from storyproof.models.weights import BUILT_IN, BuiltInModel, own_weights
 from storyproof.settings.models import ModelSettings
 
 
-@dataclass(frozen=True)
-class Health:
-    ok: bool
-    detail: str
-    remedy: str = ""
-
-
-def check_model(settings: ModelSettings, model: str | None = None) -> Health:
+def check_model(settings: ModelSettings, model: str | None = None) -> Check:
     try:
         name = settings.model if model is None else model
         provider = make_provider(name, settings.model_copy(update={"retries": 0}), silent, keep_prefixes=False)
         if provider.name == "none":
-            return Health(True, "none: only what code can read from a story is tested")
+            return Check("model", True, "none: only what code can read from a story is tested")
         if provider.name.startswith("local:") and (built_in := BUILT_IN.get(provider.model.lower())):
             return _check_built_in(built_in, settings)
         with contextlib.closing(Gateway(provider)) as gateway:
             info = gateway.info
     except StoryproofError as error:
         detail, separator, remedy = error.message.rpartition("; ")
-        return Health(False, detail, remedy) if separator else Health(False, error.message, "choose another --model")
+        return (
+            Check("model", False, detail, remedy)
+            if separator
+            else Check("model", False, error.message, "choose another --model")
+        )
     where = "on this machine" if info.local else f"hosted and allowed, at {provider.destination.address}"
-    return Health(True, f"{info.name}: {where}, context of {info.context} tokens")
+    return Check("model", True, f"{info.name}: {where}, context of {info.context} tokens")
 
 
-def _check_built_in(model: BuiltInModel, settings: ModelSettings) -> Health:
+def _check_built_in(model: BuiltInModel, settings: ModelSettings) -> Check:
     try:
         importlib.import_module("xllamacpp")
     except (ImportError, OSError) as error:
-        return Health(False, f"llama.cpp cannot be loaded ({error})", "reinstall xllamacpp, or use an ollama: model")
+        return Check(
+            "model", False, f"llama.cpp cannot be loaded ({error})", "reinstall xllamacpp, or use an ollama: model"
+        )
     path = model.path(settings.weights_dir)
     if path.is_file():
         if path.stat().st_size < model.parameters:  # Q8_0 takes a little over a byte for each
-            return Health(False, f"{path}: is cut short", "delete it, and it is made again on the next run")
-        return Health(True, f"local:{model.name}: ready at {own_weights(str(path))}")
+            return Check("model", False, f"{path}: is cut short", "delete it, and it is made again on the next run")
+        return Check("model", True, f"local:{model.name}: ready at {own_weights(str(path))}")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     needed = 1.6 * model.download_gigabytes
     if not folder.is_dir() or not os.access(folder, os.W_OK):
-        return Health(False, f"{folder}: cannot be written", "set models.weights_dir to a writable folder")
+        return Check("model", False, f"{folder}: cannot be written", "set models.weights_dir to a writable folder")
     if shutil.disk_usage(folder).free < needed * 1e9:
         detail = f"local:{model.name} needs {needed:.1f} GB of disk, more than is free at {folder}"
-        return Health(False, detail, "free some space, or set models.weights_dir and HF_HOME")
-    return Health(True, f"local:{model.name}: will be downloaded on first use ({model.download_gigabytes:.1f} GB)")
+        return Check("model", False, detail, "free some space, or set models.weights_dir and HF_HOME")
+    return Check(
+        "model", True, f"local:{model.name}: will be downloaded on first use ({model.download_gigabytes:.1f} GB)"
+    )

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Slot:
-    """`holding` is the context that a running call may fill, and is 0 in an idle slot."""
+    """`holding` is the context that a running call may fill; `keeping` is what an idle slot's last call may have."""
 
     tokens: tuple[int, ...] = ()
     holding: int = 0
+    keeping: int = 0
     last_used: int = 0
 
 
@@ -41,7 +42,10 @@ def pick_slot(slots: Sequence[Slot], tokens: Sequence[int], *, prefix: int, repl
 
 
 class SlotPool:
-    def __init__(self, count: int, context: int) -> None:
+    """`erase` empties a slot. Left to itself the server would do that unannounced once the context is full."""
+
+    def __init__(self, count: int, context: int, erase: Callable[[int], object]) -> None:
+        self._erase = erase
         self._slots = [Slot()] * count
         self._context = context
         self._clock = itertools.count(1)
@@ -52,17 +56,30 @@ class SlotPool:
         self, tokens: tuple[int, ...], *, prefix: int, reply: int, check: Callable[[], None]
     ) -> Iterator[tuple[int, int]]:
         """Yield a slot's number, and how many of the tokens it has read already."""
+        needed = len(tokens) + reply
         with self._changed:
             while (index := pick_slot(self._slots, tokens, prefix=prefix, reply=reply, context=self._context)) is None:
                 check()
                 self._changed.wait(0.5)
             known = shared_length(self._slots[index].tokens, tokens)
-            self._slots[index] = Slot(tokens, holding=len(tokens) + reply)
-        after = Slot()
+            self._make_room(index, needed)
+            self._slots[index] = Slot(tokens, holding=needed)
+        after = Slot(keeping=needed)
         try:
             yield index, known
-            after = Slot(tokens, last_used=next(self._clock))
+            after = Slot(tokens, keeping=needed, last_used=next(self._clock))
         finally:
             with self._changed:
                 self._slots[index] = after
                 self._changed.notify_all()
+
+    def _make_room(self, taken: int, needed: int) -> None:
+        others = sorted(set(range(len(self._slots))) - {taken}, key=lambda index: self._slots[index].last_used)
+        excess = (
+            needed + sum(self._slots[index].holding + self._slots[index].keeping for index in others) - self._context
+        )
+        for index in others:
+            if excess > 0 and self._slots[index].keeping:
+                excess -= self._slots[index].keeping
+                self._erase(index)
+                self._slots[index] = Slot()

@@ -21,7 +21,7 @@ def diagnose(flags: Mapping[str, Any] | None = None) -> Iterator[Check]:
     settings = project.settings
     checks: dict[str, Callable[[], Check]] = {
         "settings": lambda: _check_settings(project),
-        "model": lambda: _check_model(project),
+        "model": lambda: check_model(project.settings.models),
         "sandbox": lambda: check_sandbox(settings.sandbox),
         "interpreter": lambda: check_python(project.root, settings.verify.python),
         "store": lambda: _check_store(project),
@@ -48,11 +48,6 @@ def _check_settings(project: Project) -> Check:
             "settings", False, f"not found: {', '.join(missing)}", "correct `stories` or `code` in the settings"
         )
     return Check("settings", True, str(project.settings_file or "no settings file; `storyproof init` writes one"))
-
-
-def _check_model(project: Project) -> Check:
-    health = check_model(project.settings.models)
-    return Check("model", health.ok, health.detail, health.remedy)
 
 
 def _check_store(project: Project) -> Check:
