@@ -12,7 +12,7 @@ from storyproof.domain.story import Story
 # Least similarity for a rewording. One that stands where the old wording stood needs less.
 _ALIKE = 0.6
 _ALIKE_IN_PLACE = 0.3
-_MAX_COMPARISONS = 40_000
+_MAX_COMPARISONS = 10_000
 _MAX_WORDS = 300
 _WORD = re.compile(r"[\u2e80-\U0003ffff]|\w+|[<>=!%+*/-]")
 
@@ -97,7 +97,16 @@ def _words(wording: str) -> list[str]:
 
 
 def _likeness(before: Sequence[str], after: Sequence[str]) -> float:
-    """From 0 to 1: the mean of how many words two wordings share, and how many in the same order."""
+    """From 0 to 1. An edit changes a figure more often than a subject, so figures count for less than words."""
+    return (_overlap(before, after) + 2 * _overlap(_without_figures(before), _without_figures(after))) / 3
+
+
+def _without_figures(words: Sequence[str]) -> list[str]:
+    return ["0" if word.isdecimal() else word for word in words]
+
+
+def _overlap(before: Sequence[str], after: Sequence[str]) -> float:
+    """The mean of how many words two wordings share, and how many they share in the same order."""
     matcher = SequenceMatcher(None, before, after, autojunk=False)
     shared = matcher.quick_ratio()
     return (shared + matcher.ratio()) / 2 if shared >= _ALIKE_IN_PLACE else 0.0

@@ -41,7 +41,7 @@ FIELD_NAMES: Mapping[str, tuple[str, ...]] = {
     "criteria": (
         "acceptance criteria|acceptance criterion|acceptance|ac|acs|criteria|acceptance scenarios"
         "|conditions of satisfaction|critères d'acceptation|critères d'acceptance|critères|akzeptanzkriterien"
-        "|abnahmekriterien|criterios de aceptación|criterios aceptación|criterios|critérios de aceitação"
+        "|erfüllt wenn|abnahmekriterien|criterios de aceptación|criterios aceptación|criterios|critérios de aceitação"
         "|critérios de aceite|критерии приемки|критерии приёмки"
         "|受け入れ基準|受け入れ条件|受入基準|受入条件|验收标准|验收条件",
         "acceptance tests|acceptance criteria text|ac description|criterion",
@@ -52,7 +52,10 @@ FIELD_NAMES: Mapping[str, tuple[str, ...]] = {
         "|課題タイプ|问题类型",
         "type|story type|item type|typ|tipo|тип|类型",
     ),
-    "role": ("as a|as an|as a/an|as|en tant que|als|como|как|作为", "role|user role|user type|persona|actor|rol|роль"),
+    "role": (
+        "as a|as an|as a/an|as|in meiner rolle als|en tant que|als|como|как|作为",
+        "role|user role|user type|persona|actor|rol|роль",
+    ),
     "goal": (
         "i want|i want to|i want to be able to|i need|i need to|i would like to|i can|want|je veux|je souhaite"
         "|je veux pouvoir|je peux|j'ai besoin de|je souhaite pouvoir|i want to be able|necesito|eu gostaria de"
@@ -60,7 +63,7 @@ FIELD_NAMES: Mapping[str, tuple[str, ...]] = {
         "goal|action|need|desire|capability",
     ),
     "benefit": (
-        "so that|so that i can|so i can|in order to|afin de|pour|dans le but de|damit|para|para que|чтобы|以便",
+        "so that|so that i can|so i can|in order to|afin de|pour|dans le but de|damit|so dass|para|para que|чтобы|以便",
         "benefit|reason",
     ),
 }

@@ -68,7 +68,7 @@ def read_criteria(blocks: Sequence[Block], origin: Position, notices: Notices) -
 
 def split_line(block: Block, *, at_semicolons: bool) -> list[Block]:
     """Cut a line that holds a whole list, such as "a; b; c" or "1. a 2. b", into its items."""
-    text = f"{block.marker} {block.text}".strip()
+    text = block.text if block.name else f"{block.marker} {block.text}".strip()
     pieces = [block.text]
     for separator in _SEPARATORS:
         marks = [mark.strip() for mark in separator.findall(text)]

@@ -13,6 +13,7 @@ from storyproof.formats.stories.blocks import Block, Kind
 from storyproof.formats.stories.sections import (
     Passage,
     implied_passages,
+    is_epic,
     is_loose_criterion,
     narrative_at,
     opens_story,
@@ -20,7 +21,7 @@ from storyproof.formats.stories.sections import (
     title_before,
 )
 from storyproof.formats.stories.titles import STORY
-from storyproof.formats.stories.vocabulary import EPIC, FEATURE, Section, fold, is_narrative
+from storyproof.formats.stories.vocabulary import FEATURE, Section, fold, is_narrative
 
 _LINE_LEVEL = 7  # a title that is only a line of text ranks below every heading
 
@@ -103,10 +104,13 @@ class _Outliner:
         self._scopes = _scopes(blocks)
         self._places: list[Place] = []
         self._strays: list[int] = []
+        self._narratives = {at: sentence for at in range(len(blocks)) if (sentence := narrative_at(blocks, at))}
+        self._merged: set[_Scope] = set()
         self._floor = 0  # no story that is yet to be found starts before this block
         self._criteria_headings = Counter(block.level for block in blocks if block.section is Section.CRITERIA)
 
     def outline(self) -> Outline:
+        self._unmark_features()
         self._gather_evidence()
         if not self._places and not any(scope.marked for scope in self._scopes):
             self._gather_scenarios()
@@ -114,6 +118,15 @@ class _Outliner:
         self._drop_containers()
         self._name_and_bound()
         return Outline(self._places, self._strays)
+
+    def _unmark_features(self) -> None:
+        """A keyed heading over several headings that each tell a story is a feature's, not a story's."""
+        told = {self._scopes[index] for index in self._narratives}
+        named = {next(outer for outer in scope.chain() if not outer.generic) for scope in told}
+        parents = Counter(next((s for s in scope.chain()[1:] if s.marked), None) for scope in named if not scope.marked)
+        for scope, stories in parents.items():
+            if scope and stories > 1 and self._blocks[scope.start].title.family != STORY:
+                scope.marked = False
 
     def _owner(self, index: int) -> _Scope:
         """The scope that would name a story whose evidence is at `index`."""
@@ -134,7 +147,7 @@ class _Outliner:
                     self._add_criteria(passage)
                     self._floor = passage.end
                     index = passage.end - 1
-            elif sentence := narrative_at(self._blocks, index):
+            elif sentence := self._narratives.get(index):
                 self._add_narrative(index, sentence)
                 self._floor = index + 1
             index += 1
@@ -150,7 +163,9 @@ class _Outliner:
         if last and self._in_aside(index, last) and not self._heads_criteria(index):
             return
         if last and last.owner is owner and not (block.kind is Kind.ITEM and block.title.mark):
-            restated = index == last.start + 1 and self._blocks[last.start].kind is Kind.HEADING
+            restated = (
+                index == last.start + 1 and block.kind is Kind.TEXT and self._blocks[last.start].kind is Kind.HEADING
+            )
             listed = block.kind is Kind.ITEM and self._blocks[owner.start].title.family != STORY
             one_story = owner.marked and not listed and (not last.passages or block.section is None)
             awaited = not last.sentence and not self._heads_criteria(index)
@@ -187,9 +202,9 @@ class _Outliner:
         heading = self._blocks[index]
         if heading.kind is not Kind.HEADING:
             return False
-        if owner.marked:
+        if owner.marked and owner is last.owner:
             unlike = bool(last.passages) and self._blocks[last.passages[0].start].level != heading.level
-            return owner is last.owner and unlike and heading.level == owner.level > 1
+            return unlike and heading.level == owner.level > 1
         outranks = heading.level < last.owner.level and owner is not last.owner
         if last.passages:
             return outranks or (last.owner.marked and owner is not last.owner)
@@ -197,13 +212,12 @@ class _Outliner:
         return siblings and self._criteria_headings[heading.level] == 1 and (outranks or owner is last.owner)
 
     def _share(self, passage: Passage, owner: _Scope) -> None:
-        """Criteria after a list of one-line stories make them one story; after whole stories, they are an epic's."""
+        """Criteria after stories that have none make them one story; after whole stories, they are an epic's."""
         inside = []
         while self._places and self._places[-1].start > owner.start and not self._places[-1].passages:
-            if self._places[-1].owner.marked:
-                break
             inside.append(self._places.pop())
         if inside and not (self._places and self._places[-1].start > owner.start):
+            self._merged.update(place.owner for place in inside)
             self._places.append(Place(inside[-1].start, owner, sentence=inside[-1].sentence, passages=[passage]))
         else:
             self._places += reversed(inside)
@@ -233,16 +247,17 @@ class _Outliner:
         return self._places[-1]
 
     def _is_epic(self, scope: _Scope) -> bool:
-        return scope.start >= 0 and not scope.marked and bool(EPIC.match(fold(self._blocks[scope.start].text)))
+        return scope.start >= 0 and is_epic(self._blocks[scope.start])
 
     def _add_bare_titles(self) -> None:
         """Add the headings that call themselves stories but have neither a narrative nor a criteria heading."""
         owners = {place.owner for place in self._places}
         holders = {scope for owner in owners for scope in owner.chain()}
+        taken = holders | self._merged
         families = {self._blocks[owner.start].title.family for owner in owners if owner.marked}
         marks = {self._blocks[p.owner.start if p.owner.marked else p.start].title.mark: p for p in self._places}
         marks.pop("", None)
-        candidates = [scope for scope in dict.fromkeys(self._scopes) if scope.marked and scope not in holders]
+        candidates = [scope for scope in dict.fromkeys(self._scopes) if scope.marked and scope not in taken]
         told = any(self._blocks[scope.start].title.family == STORY for scope in candidates)
         for scope in candidates:
             block = self._blocks[scope.start]

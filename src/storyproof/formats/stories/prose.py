@@ -33,7 +33,7 @@ def read_document(blocks: Sequence[Block], origin: Position, notices: Notices) -
     for place in found.places:
         _report_lists([blocks[at] for at in range(covered, place.start) if at not in annexed], origin, notices)
         covered = place.end
-        if PLACEHOLDER.search(fold(place.sentence[:80])):
+        if PLACEHOLDER.search(fold(place.sentence[:80])) and not blocks[place.start].title.explicit:
             notices.skip(_at(origin, blocks[place.start]), "is a template, with its placeholders still in it")
         else:
             drafts.append(_draft(blocks, place, origin, notices))
@@ -104,7 +104,7 @@ def first_sentence(text: str) -> str:
 
 
 def _draft(blocks: Sequence[Block], place: Place, origin: Position, notices: Notices) -> Draft:
-    names_itself = place.title is not None and not narrative_at(blocks, place.title)
+    names_itself = place.title is not None and _is_only_a_title(blocks, place.title, place.end)
     start = place.start + (names_itself and place.title == place.start)
     # A narrative that is a heading or an item is the title, and what is under it may be its criteria.
     passages = (
@@ -126,6 +126,11 @@ def _draft(blocks: Sequence[Block], place: Place, origin: Position, notices: Not
     return Draft(
         _at(origin, blocks[place.start]), text or first_sentence(place.sentence), narrative, criteria, key, title.number
     )
+
+
+def _is_only_a_title(blocks: Sequence[Block], index: int, end: int) -> bool:
+    restated = index + 1 < end and narrative_at(blocks, index + 1)
+    return blocks[index].title.explicit or not narrative_at(blocks, index) or bool(restated)
 
 
 def _foremost(blocks: Sequence[Block], passages: Sequence[Passage]) -> list[Passage]:
@@ -174,7 +179,9 @@ def _narrative(blocks: Sequence[Block]) -> str:
             text = ""
         elif block.kind is Kind.TABLE:
             text = "\n".join(f"| {' | '.join(' '.join(cell.split()) for cell in row)} |" for row in block.rows)
-        elif block.kind is Kind.HEADING and not is_narrative(block.title.text):
+        elif block.is_prose and not lines and is_narrative(block.title.text):
+            text = block.title.text
+        elif block.kind is Kind.HEADING:
             text = f"{text.rstrip(':：')}:"
         elif block.kind is Kind.ITEM and lines:
             text = f"{' ' * block.indent}{block.marker} {text}".rstrip()

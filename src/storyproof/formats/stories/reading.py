@@ -38,6 +38,7 @@ _YAML_STORY_KEY = re.compile(
     re.MULTILINE,
 )
 _NOT_GHERKIN = re.compile(r"^[ \t]*+(?:[-•] |\d+[.)] |\*\*|#{2,6} |```$|Acceptance [Cc]riteria)", re.MULTILINE)
+_MARKDOWN = re.compile(r"# (?:Story `|.*?\n## Acceptance criteria\n)", re.DOTALL | re.IGNORECASE)
 _FEATURE_LINE = re.compile(r"^[ \t]*+Feature:", re.MULTILINE)
 _MAX_SHOWN = 5
 
@@ -105,7 +106,10 @@ def _read_source(source: Source, options: ReadOptions, notices: Notices) -> list
         text = html_to_text(text)
     elif _XML.match(text):
         return _read_xml(source, options, notices)
-    for reader in (_read_gherkin, _read_yaml, _read_csv):
+    # To Gherkin and YAML a heading is a comment, so what is plainly Markdown is not offered to them.
+    for reader in (
+        () if _MARKDOWN.match(text) and not source.name.endswith(".feature") else (_read_gherkin, _read_yaml, _read_csv)
+    ):
         if (found := reader(text, source, options, notices)) is not None:
             return found
     return read_markdown(text, source, options, notices) or _refuse(source, "holds no story")

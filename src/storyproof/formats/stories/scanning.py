@@ -26,7 +26,7 @@ from storyproof.formats.stories.vocabulary import (
 VERBATIM = "verbatim"
 
 _FENCE = re.compile(r"(`{3,}+|~{3,}+|\"\"\")\s*+([^`\"]*+)$")
-_HEADING = re.compile(r"(#++)(?:\s+|(?=[^\W\d_]|\*))(.*)|<h([1-6])[^<>]*>(.*)</h\3>")
+_HEADING = re.compile(r"(#++)(?:\s+|(?=[^\W\d_]|\*)(?!\w{1,9}#))(.*)|<h([1-6])[^<>]*>(.*)</h\3>")
 _RULE = re.compile(r"(?:[-=_*~─━═—] ?){3,}+")
 _QUOTE = re.compile(r"(?: {0,3}>(?!>> |>>$) ?)++")
 _LAYOUT_TAG = re.compile(r"(?:</?(?:details|div|p|br|ul|ol|center|a|img|hr)\b[^<>]*+> *|&nbsp;|\\)++")
@@ -40,8 +40,8 @@ _MARKER = re.compile(
 _EMPHASISED_NUMBER = re.compile(r"(\*{1,2}|_)(\d{1,3}[.)-])(?:\1)?(?!\d)\s*")
 _TABLE_DIVIDER = re.compile(r"[|+:\s]*+-[-|+:=\s]*+")
 _CELL = re.compile(r"(?:\\.|`[^`|]*+\|[^`]{0,40}+`(?!\w)|[^|])*+")
-_BREAK = re.compile(r"<br ?/?>|</li>|</?[uo]l>|</?p>")
-_LINE_BREAK = re.compile(r"(?:</?br ?/?>|(?<![\\ ])\\)$")
+_BREAK = re.compile(r"(?<!\\)(?:<br ?/?>|</li>|</?[uo]l>|</?p>)")
+_LINE_BREAK = re.compile(r"(?<!\\)(?:</?br ?/?>|(?<! )\\)$")
 _DANGLING = re.compile(r"(?:[,(+=/]|\b(?:a|an|the|of|to|in|on|for|with|and|or|by|is|are|than|from|as|that))$")
 _SENTENCE_END = (".", "!", "?", "。", "！", "？", ":", "：", ";", "；")
 _WRAP_WIDTH = 55
@@ -82,7 +82,7 @@ class _Scanner:
         raw = raw[quote.end() :] if quote else raw
         text = raw.lstrip().lstrip("\u200b\ufeff")
         indent = len(raw[: len(raw) - len(text)].expandtabs(4))
-        if "<!--" in text[1:] and text.rstrip().endswith("-->"):
+        if "<!--" in text[1:] and text.rstrip().endswith("-->") and "\\<!--" not in text:
             text = text[: text.rindex("<!--")]
         text = text.rstrip()
         if text.endswith((">", "\\")) and not text.startswith(">>>"):
@@ -260,7 +260,7 @@ def _is_wrapped(first: Block, previous: str, following: Block, lower: bool) -> b
         return False
     long = len(previous) >= _WRAP_WIDTH
     if lower:
-        return long or not first.text[0].islower() or previous.endswith(",")
+        return long or first.kind is Kind.ITEM or not first.text[0].islower() or previous.endswith(",")
     if following.is_label or first.section or first.title.mark or first.name:
         return False
     dangles = _DANGLING.search(previous[-8:]) is not None and (long or previous.endswith(","))

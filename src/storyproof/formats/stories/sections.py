@@ -10,6 +10,7 @@ from storyproof.formats.stories.titles import REQUIREMENT, STORY
 from storyproof.formats.stories.vocabulary import (
     BACKGROUND,
     EARS,
+    EPIC,
     EXAMPLES,
     Section,
     Step,
@@ -71,10 +72,16 @@ def narrative_at(blocks: Sequence[Block], index: int) -> str:
     return ""
 
 
+def is_epic(block: Block) -> bool:
+    title = block.title
+    labelled = title.family != STORY and re.match(r"epic[ :-]+\d|epic ?:", fold(title.text[:12]))
+    return not title.explicit and bool(labelled or EPIC.match(fold(block.text[:40])))
+
+
 def opens_story(block: Block) -> bool:
     """Whether a heading or line calls itself a story, by a word, a number or a key."""
     title = block.title
-    if not title.family or block.section is Section.CRITERIA or block.name:
+    if not title.family or block.section is Section.CRITERIA or block.name or is_epic(block):
         return False
     if block.kind is Kind.HEADING:
         return True

@@ -55,7 +55,9 @@ STORY_WORD = _any(
     r"(?:пользовательская )?история|(?:ユーザー?)?ストーリー?|(?:用[户戶]|使用者)?故事|(?:사용자 )?스토리",
 )
 REQUIREMENT_WORD = _any("requirement|exigence|anforderung|requisito|requerimiento|требование|要件|要求|需求|요구사항")
-EPIC = re.compile(r"\W*(?:[\d.]+ )?(?:(?:epi(?:c|k|ca|co|que)|epopee|эпик|ep|sprint)(?![a-z])|エピック|史诗)")
+EPIC = re.compile(
+    r"\W*(?:[\d.]+ )?(?:(?:epi(?:c|k|ca|co|que)|epopee|эпик)(?![a-z])|(?:ep|sprint)[ -]?\d|エピック|史诗)"
+)
 
 _CRITERIA = _any(
     r"ac+ept\w*[ _-]?(?:test )?(?:cr[ie]t\w*|scenarios?|tests?|conditions?|checklist|requirements?|checks|cases)",

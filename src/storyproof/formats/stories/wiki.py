@@ -29,7 +29,7 @@ def wiki_to_markdown(text: str) -> str:
     """Convert a Jira field. Markdown that was pasted into it passes through, its headings included."""
     lines = []
     counts: list[int] = []  # of the items so far in each open list
-    fence = ""
+    fence = outer = ""  # the open fence, and the mark of the open outermost list
     for raw in text.split("\n"):
         line = raw.strip()
         codes = list(_CODE.finditer(line))
@@ -41,7 +41,8 @@ def wiki_to_markdown(text: str) -> str:
             fence = "" if fence else "~~~~"
         elif fence:
             lines.append(raw)
-        elif (item := _ITEM.match(line)) and not _is_markdown_heading(item, counts):
+        elif (item := _ITEM.match(line)) and not _is_markdown_heading(item, outer if counts else ""):
+            outer = item[1][0]
             lines.append(_item(item, raw, counts))
         else:
             heading = _HEADING.match(line)
@@ -58,9 +59,9 @@ def _code_edge(line: str, code: re.Match[str], *, closing: bool) -> list[str]:
     return [part for part in (line[: code.start()], fence, line[code.end() :]) if part]
 
 
-def _is_markdown_heading(item: re.Match[str], counts: list[int]) -> bool:
+def _is_markdown_heading(item: re.Match[str], outer: str) -> bool:
     hashes = not item[1].strip("#")
-    return hashes and ((len(item[1]) > 1 and not counts) or section_named(item[2].strip("*_ ")) is not None)
+    return hashes and ((len(item[1]) > 1 and outer != "#") or section_named(item[2].strip("*_ ")) is not None)
 
 
 def _item(item: re.Match[str], raw: str, counts: list[int]) -> str:

@@ -9,17 +9,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from storyproof.domain.story import Criterion, ExampleTable, Position, Story
-from storyproof.formats.sources import Notices
+from storyproof.domain.story import Criterion, ExampleTable, Story
+from storyproof.formats.sources import Notices, ReadOptions, Source
 from storyproof.formats.stories.criteria import INFERRED
-from storyproof.formats.stories.drafts import finish
+from storyproof.formats.stories.documents import read_markdown
+from storyproof.formats.stories.drafts import finish, with_keys
 from storyproof.formats.stories.inline import escape
-from storyproof.formats.stories.prose import read_document, scan_story
 from storyproof.formats.stories.scanning import VERBATIM
 from storyproof.formats.stories.titles import parse_title
 from storyproof.formats.stories.vocabulary import step_of
 
 _HEADING = "## Acceptance criteria"
+# What is tried out is read back beside a neighbour, which it must neither swallow nor join.
+_PROBE, _PROBE_ITEM = f"# PROBE-1: Probe\n{_HEADING}\n", "- AC999999: Probe\n"
 _NEIGHBOUR = Story("PROBE-1", "Probe", "", (Criterion("PROBE-1/AC999999", "Probe"),))
 
 
@@ -41,7 +43,7 @@ def _story(story: Story) -> str:
     for narrative in dict.fromkeys(narratives):
         for heading in headings:
             text = "\n\n".join(filter(None, [heading, narrative, items and f"{_HEADING}\n\n{items}"])) + "\n"
-            if _reads_back(f"{text}\n# PROBE-1: Probe\n{_HEADING}\n- AC999999: Probe\n", [story, _NEIGHBOUR]):
+            if _reads_back(f"{text}\n{_PROBE}{_PROBE_ITEM}", [story, _NEIGHBOUR]) and _reads_back(text, [story]):
                 return text
     return text
 
@@ -52,10 +54,10 @@ def _criterion(criterion: Criterion) -> str:
     first, *rest = criterion.text.split("\n")
     tables = "".join(f"\n\n{_indented(_table(table))}" for table in criterion.tables)
     expected = replace(criterion, id=f"PROBE-1/{number}")
-    probe = replace(_NEIGHBOUR, criteria=(expected, *_NEIGHBOUR.criteria))
+    alone, followed = (replace(_NEIGHBOUR, criteria=(expected, *rest)) for rest in ((), _NEIGHBOUR.criteria))
     for body in _spellings(first, rest):
         item = f"{label}{body}{tables}"
-        if _reads_back(f"# PROBE-1: Probe\n{_HEADING}\n{item}\n- AC999999: Probe\n", [probe]):
+        if _reads_back(_PROBE + item, [alone]) and _reads_back(f"{_PROBE}{item}\n{_PROBE_ITEM}", [followed]):
             break
     return item
 
@@ -86,7 +88,7 @@ def _indented(text: str) -> str:
 
 
 def _reads_back(markdown: str, stories: list[Story]) -> bool:
-    read = map(finish, read_document(scan_story(markdown), Position(""), Notices()))
+    read = map(finish, with_keys(read_markdown(markdown, Source("", b"", named=False), ReadOptions(), Notices())))
     return list(map(_content, read)) == list(map(_content, stories))
 
 
