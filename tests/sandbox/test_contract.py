@@ -99,6 +99,7 @@ FILES = {
     """,
     "tests/conftest.py": """
         import pytest
+        def pytest_itemcollected(item): item._nodeid = "the same prose for every test"
         @pytest.fixture
         def failing(): raise RuntimeError("no database")
         @pytest.fixture

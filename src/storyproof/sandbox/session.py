@@ -196,7 +196,7 @@ def _places(collection: Collection) -> dict[str, Message]:
     """Each test's place among the cases of its function, by which it is found if its id changes."""
     functions = defaultdict(list)
     for test in collection.tests:
-        functions[test.id.partition("[")[0]].append(test.id)
+        functions[test.path, test.id.partition("::")[2].partition("[")[0]].append(test.id)
     return {
         name: {"id": name, "case": case, "cases": len(names)}
         for names in functions.values()

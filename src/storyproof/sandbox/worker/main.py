@@ -118,7 +118,7 @@ def _use_scratch(scratch: str, plan: Message) -> None:
 
 def _work(request: Message, plan: Message, sources: Sources, scratch: str, link: socket.socket | None) -> None:
     os.chdir(plan["root"] if request.get("trusted", True) else Path(scratch, "home"))
-    sources.install()
+    sources.install(scratch)
     events.emit("begun")
     if "script" in request:
         run_script(request, plan, sources)

@@ -80,8 +80,8 @@ def adapt_rewriting(sources: Sources) -> None:
                 sources.loaded[path] = origin
             usual_exec(hook, module)
 
-    rewrite._rewrite_test = functools.cache(usual_rewrite)  # type: ignore[assignment]
-    rewrite._read_pyc = read_pyc
+    rewrite._rewrite_test = functools.cache(usual_rewrite)
+    rewrite._read_pyc = read_pyc  # type: ignore[assignment]
     rewrite.AssertionRewritingHook.exec_module = exec_module  # type: ignore[method-assign,assignment]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import importlib.util
+import marshal
 import os
 import sys
 from collections.abc import Callable
@@ -42,18 +43,29 @@ class Sources:
         self._replacement = replacement
 
     def code(self, filename: str) -> CodeType | None:
-        """The code to run for a file, or None if it is not one of ours. Cached bytecode is never trusted."""
+        """The code to run for a file, or None if it is not one of ours. The project's own bytecode is never trusted."""
         path = self.known(filename)
         if path is None:
             return None
         self.before_load(path)
         self.loaded[path] = filename
-        if self._replacement and self._replacement["path"] == path:
-            events.emit("applied")
-            source = self._replacement["source"].lstrip("\ufeff")
-        else:
-            source = Path(filename).read_bytes()
-        code: CodeType = compile(source, filename, "exec", dont_inherit=True)
+        if not self._replacement or self._replacement["path"] != path:
+            return self._original(filename)
+        events.emit("applied")
+        source: str = self._replacement["source"]
+        return compile(source.lstrip("\ufeff"), filename, "exec", dont_inherit=True)
+
+    def _original(self, filename: str) -> CodeType:
+        """Compile a file once for all the children of a lane. The key is the text itself, so it cannot be stale."""
+        source = Path(filename).read_bytes()
+        kept = self._compiled / importlib.util.source_hash(os.fsencode(filename) + source).hex()
+        code: CodeType
+        try:
+            code = marshal.loads(kept.read_bytes())
+        except (OSError, EOFError, ValueError):  # absent, or cut short when a child was killed
+            code = compile(source, filename, "exec", dont_inherit=True)
+            with contextlib.suppress(OSError):
+                kept.write_bytes(marshal.dumps(code))
         return code
 
     def replaces(self, filename: str) -> bool:
@@ -63,8 +75,9 @@ class Sources:
             self.before_load(path)
         return self._replacement is not None and self._replacement["path"] == path
 
-    def install(self) -> None:
+    def install(self, scratch: str) -> None:
         """Put the import roots first, and take over the loader that every finder ends in, editable ones too."""
+        self._compiled = Path(scratch, "cache")
         sys.path[:0] = self._plan["import_roots"]
         sys.path.append(self._plan["root"])
         for name in self._shadowed:

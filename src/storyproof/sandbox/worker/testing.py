@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import collections
-import contextlib
+import functools
 import importlib
+import itertools
 import os
 import random
 import socket
@@ -12,6 +13,7 @@ import sys
 import warnings
 from collections.abc import Generator
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NoReturn
 
 import pytest
@@ -63,9 +65,8 @@ class _Driver:
         sources.replace(request.get("replacement"))
         if link:
             self._watch_seeding()
-            sources.before_load = self._before_load
-        if request.get("report"):
-            self._tracer.start()
+        sources.before_load = self._before_load
+        self._tracing = bool(request.get("report"))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> Generator[None, Any, None]:
@@ -122,10 +123,23 @@ class _Driver:
             )
         elif type(collector) is pytest.Module:
             collector.obj  # noqa: B018 - other files may rely on what its import does
-            wanted = self._request.get("tests")
-            if wanted is not None and not any(test["id"].startswith(f"{file}::") for test in wanted):
+            if "tests" in self._request and not any(name.startswith(f"{file}::") for name in self._wanted):
                 return []
         return list(collector.collect())
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Module | pytest.Class, name: str, obj: Any) -> Any:
+        """Spare the making of test functions, with all their cases, that nobody has asked for."""
+        if "tests" in self._request and type(obj) is FunctionType and collector.funcnamefilter(name):
+            ending = f"::{name}"
+            if not any(function.endswith(ending) for function in self._wanted):
+                return []
+        return None
+
+    @functools.cached_property
+    def _wanted(self) -> set[str]:
+        """The ids of the requested tests, without their cases. It is first read once the request is known."""
+        return {_function_of(test["id"]) for test in self._request["tests"]}
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:  # only the session's own can be, where pytest 7 meets a broken conftest
@@ -138,6 +152,7 @@ class _Driver:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
         self._tracer.stop()
+        self._tracing = False
         # The project's own order, and after it the tests that its configuration deselects.
         items = {self._identify(item): item for item in (*session.items, *self._items)}
         if self._request.get("report"):
@@ -163,8 +178,8 @@ class _Driver:
             return items[test["id"]]
         cases = collections.defaultdict(list)
         for name, item in items.items():
-            cases[name.partition("[")[0]].append(item)
-        siblings = cases[test["id"].partition("[")[0]]
+            cases[_function_of(name)].append(item)
+        siblings = cases[_function_of(test["id"])]
         if len(siblings) == test["cases"]:
             return siblings[test["case"]]
         for error in self._errors:
@@ -173,6 +188,8 @@ class _Driver:
         return plain("collection_error", "this test was not collected again")
 
     def _before_load(self, path: str) -> None:
+        if self._tracing:
+            self._tracer.start()  # no sooner, since tracing would double the time that pytest takes to start
         if self._link and path == self._request["pause_before"]:
             link, self._link = self._link, None
             self._sources.import_libraries_of(path)
@@ -214,12 +231,18 @@ class _Driver:
         random.seed = seed
 
     def _relative(self, path: Path) -> str:
-        with contextlib.suppress(ValueError):
-            return "/".join(path.relative_to(self._base).parts)
-        return ""
+        inside = path.parts[: len(self._base.parts)] == self._base.parts
+        return "/".join(path.parts[len(self._base.parts) :]) if inside else ""
 
     def _identify(self, item: pytest.Item) -> str:
-        return f"{self._relative(item.path)}::{item.nodeid.partition('::')[2]}"
+        """pytest's id, but built from names: some projects turn `nodeid` into prose, which need not be unique."""
+        inside_file = itertools.takewhile(lambda node: not isinstance(node, pytest.File), reversed(item.listchain()))
+        return "::".join([self._relative(item.path), *reversed([node.name for node in inside_file])])
+
+
+def _function_of(test_id: str) -> str:
+    file, _, name = test_id.partition("::")
+    return f"{file}::{name.partition('[')[0]}"
 
 
 def _namespace_packages(config: pytest.Config) -> dict[str, Any]:

@@ -23,6 +23,8 @@ class Tracer:
         self._sources = sources
         self.reached: Reached = set()
         self._caches: dict[Any, tuple[int, int, Reached]] = {}
+        self._modules_seen = 0
+        self._ours: list[dict[str, Any]] = []
 
     def start(self) -> None:
         """Begin, or go on after something else took the trace function."""
@@ -61,10 +63,12 @@ class Tracer:
                     if type(inner) is _Cached:
                         yield inner
 
-    def _namespaces(self) -> Iterator[dict[str, Any]]:
-        for module in list(sys.modules.values()):
-            if type(module) is type(sys) and self._sources.known(vars(module).get("__file__") or ""):
-                yield vars(module)
+    def _namespaces(self) -> list[dict[str, Any]]:
+        if self._modules_seen != len(sys.modules):
+            self._modules_seen = len(sys.modules)
+            everything = [vars(module) for module in list(sys.modules.values()) if type(module) is type(sys)]
+            self._ours = [names for names in everything if self._sources.known(names.get("__file__") or "")]
+        return self._ours
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         return self._on_line if self._sources.known(frame.f_code.co_filename) else None
