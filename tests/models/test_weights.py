@@ -1,5 +1,6 @@
 """Fetching and converting, against a stand-in hub that serves a tiny checkpoint."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -48,7 +49,8 @@ def hub(broken):
     def respond(seen):
         name = seen.path.rpartition("/")[2]
         content = checkpoint()[name]
-        headers = {"x-repo-commit": MODEL.revision, "etag": name, "content-length": len(content)}
+        etag = hashlib.sha256(content).hexdigest()
+        headers = {"x-repo-commit": MODEL.revision, "etag": etag, "content-length": len(content)}
         return Answer(b"" if name in broken else content, headers=headers)
 
     return serving(respond)
@@ -67,6 +69,7 @@ def test_interrupted_download_leaves_no_weights_and_two_processes_then_convert_o
         printed = fetch(server, tmp_path).communicate()[0]
         assert printed.splitlines()[-1].startswith("download_failed")
         assert "Traceback" not in printed
+        assert (server.seen[-1].method, server.seen[-1].path.rpartition("/")[2]) == ("GET", "model.safetensors")
         assert not MODEL.path(tmp_path / "weights").exists()
 
         broken.clear()

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 from storyproof.models.parsing import read_json, without_reasoning
 from storyproof.models.provider import Alternatives
-from storyproof.models.request import MalformedReply, Request
+from storyproof.models.request import MalformedReply, ModelInfo, Request
 
 _ROOM_FOR_JSON = 32
 _ROOM_FOR_REASONING = 2048
 
 
-def closed_question(request: Request, options: Sequence[str], *, grammar: bool, small: bool) -> Request:
+def closed_question(request: Request, options: Sequence[str], info: ModelInfo) -> Request:
     longest = max(len(option.encode()) for option in options)
-    if grammar:
+    if info.supports_grammar:
         rule = "root ::= " + " | ".join(json.dumps(option, ensure_ascii=False) for option in options)
         first_token_tells = len({option[0].lower() for option in options}) == len(options) and rule.isascii()
         cap = 1 if first_token_tells else longest + 1
@@ -27,7 +27,8 @@ def closed_question(request: Request, options: Sequence[str], *, grammar: bool, 
         "additionalProperties": False,
     }
     # Callers size their cap for a label, but a large model's reasoning counts against it too.
-    cap = max(request.max_tokens, longest + (_ROOM_FOR_JSON if small else _ROOM_FOR_REASONING))
+    wanted = request.max_tokens if info.small and info.local else max(request.max_tokens, _ROOM_FOR_REASONING)
+    cap = max(longest + _ROOM_FOR_JSON, min(wanted, info.context // 4))
     return dataclasses.replace(request, grammar=None, schema=schema, stop=(), max_tokens=cap)
 
 

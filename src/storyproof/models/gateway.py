@@ -152,11 +152,7 @@ class Gateway:
             if cached := self._cache.get(key):
                 with contextlib.suppress(UnusableReply):
                     return self._replay(request, options, cached, on_token)
-            sent = request
-            if options:
-                info = self.info
-                thrifty = info.small and info.local
-                sent = choices.closed_question(request, options, grammar=info.supports_grammar, small=thrifty)
+            sent = choices.closed_question(request, options, self.info) if options else request
             if self._dry_run:
                 raise self._plan(sent)
             self._require_fit(sent)
