@@ -121,7 +121,8 @@ def test_xray_repeats_the_id_and_type_on_each_step_and_the_summary_on_none():
 
 
 def test_an_edit_to_an_exported_scenario_wins_over_its_comments(tmp_path):
-    edited = documents.to_feature([PAY]).replace("When Open", "When Sign in")
+    edited = documents.to_feature([PAY]).replace("When Open", "When Sign in").replace("  Scenario", "@new\nScenario")
+    assert read(tmp_path, edited).cases[0].labels == ("new",)
     assert outline(read(tmp_path, edited)) == [("Pay", ["When Sign in", "When Pay (Visa)", "Then Paid"])]
 
 

@@ -88,6 +88,12 @@ def test_each_kind_of_document_gives_the_same_case(tmp_path, kind):
     assert (case.priority, case.preconditions, case.steps) == ("High", "Signed in", (Step("Pay", expected="Paid"),))
 
 
+@pytest.mark.parametrize("wrapping", ["```json\n%s\n```\n", "// cases\n%s"])
+def test_pasted_json_is_read_inside_its_fence_or_under_a_comment(tmp_path, wrapping):
+    (case,) = read(tmp_path, wrapping % '[{"title": "Pay, then leave"}]').cases
+    assert (case.title, case.position.line) == ("Pay, then leave", 2)
+
+
 def test_an_allure_result_is_one_case_whatever_its_steps_hold(tmp_path):
     labels = [{"name": "feature", "value": "Pay"}, {"name": "tag", "value": "smoke"}]
     result = {"name": "By card", "labels": labels, "steps": [{"name": "Open", "steps": [{"name": "Scroll"}]}]}

@@ -350,6 +350,11 @@ def test_a_workbook_gives_the_cases_of_all_its_case_sheets_and_reports_the_rest(
     assert "columns that are not read: Bug ID" in skipped(reading)
 
 
+def test_a_history_of_changes_is_no_suite_even_beside_bare_titles(tmp_path):
+    book = workbook({name: BOOK[name] for name in ("Changes", "Results", "Smoke")})
+    assert outline(read(tmp_path, book)) == [("The home page opens", [])]
+
+
 def test_a_sheet_that_is_named_is_read_even_if_hidden(tmp_path, book):
     assert outline(read(tmp_path, book, sheets=("old",))) == [("Pay by cheque", [])]
     with pytest.raises(InputError, match="its sheets are Payments, Cover"):

@@ -8,7 +8,7 @@ from typing import Any
 
 from storyproof.domain.case import Case, Step
 from storyproof.formats.suites.drafts import join_items, join_section, one_line
-from storyproof.formats.suites.features import NOTE, scenario_lines
+from storyproof.formats.suites.features import NOTE, scenario_lines, scenario_tags
 
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|&~#]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -78,7 +78,7 @@ def to_feature(cases: Sequence[Case]) -> str:
         notes["steps"] = (
             [] if list(map(Step, steps)) == list(case.steps) else list(map(dataclasses.astuple, case.steps))
         )
-        tags = ["@" + re.sub(r"[\s@#]+", "_", tag) for tag in (*case.criteria, *case.labels)]
+        tags = [f"@{tag}" for tag in scenario_tags(case)]
         lines.append("")
         lines += [f"  {NOTE}{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in notes.items() if value]
         lines += [f"  {' '.join(tags)}"] if tags else []

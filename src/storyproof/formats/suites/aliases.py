@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from storyproof.domain.case import Case
 from storyproof.formats.sources import Notices
 
+_MOST_WARNINGS = 10
+
 
 def with_unique_aliases(cases: Sequence[Case], notices: Notices) -> tuple[Case, ...]:
     """Keep the first use of each id, number its repeats, and name a case that has none after its section and title.
@@ -16,7 +18,7 @@ def with_unique_aliases(cases: Sequence[Case], notices: Notices) -> tuple[Case, 
     given = {case.alias for case in cases}
     used: set[str] = set()
     repeats: dict[str, int] = {}
-    named = []
+    named, renamed = [], []
     for case in cases:
         alias = base = case.alias or _made_up(case)
         while alias in used or (alias != case.alias and alias in given):
@@ -24,8 +26,12 @@ def with_unique_aliases(cases: Sequence[Case], notices: Notices) -> tuple[Case, 
             alias = f"{base}-{repeats[base]}"
         used.add(alias)
         if case.alias not in ("", alias) and case.position:
-            notices.warn(case.position, f"the id {case.alias} is used more than once; this case is called {alias}")
+            renamed.append((case.position, f"the id {case.alias} is used more than once; this case is called {alias}"))
         named.append(case if alias == case.alias else dataclasses.replace(case, alias=alias))
+    for position, message in renamed[:_MOST_WARNINGS]:
+        notices.warn(position, message)
+    if rest := renamed[_MOST_WARNINGS:]:
+        notices.warn(rest[0][0], f"from here on, {len(rest):,} more repeated ids are numbered in the same way")
     return tuple(named)
 
 

@@ -58,6 +58,11 @@ def scenario_lines(case: Case) -> list[str]:
     return [*lines, f"Then {one_line(case.expected)}"] if case.expected.strip() else lines
 
 
+def scenario_tags(case: Case) -> list[str]:
+    """A case's criteria and labels as the names of tags, which cannot hold spaces."""
+    return [re.sub(r"[\s@#]+", "_", tag) for tag in (*case.criteria, *case.labels)]
+
+
 def _case(feature: gherkin.Feature, scenario: gherkin.Scenario, example: Mapping[str, str], position: Position) -> Case:
     def filled(text: str) -> str:
         return re.sub(r"<([^<>]*)>", lambda found: example.get(found[1], found[0]), text) if example else text
@@ -108,6 +113,11 @@ def _restored(case: Case, notes: Mapping[str, Any]) -> Case:
     parts |= {name: tuple(map(str, _listed(notes.get(name)))) for name in _LISTS}
     steps = tuple(Step(*map(str, step[:3])) for step in _listed(notes.get("steps")) if _listed(step))
     noted = dataclasses.replace(case, **parts, steps=steps)
+    written = scenario_tags(noted)
+    added = {name: tuple(tag for tag in getattr(case, name) if tag not in written) for name in ("labels", "criteria")}
+    noted = dataclasses.replace(
+        noted, labels=noted.labels + added["labels"], criteria=noted.criteria + added["criteria"]
+    )
     if [Step(line) for line in scenario_lines(noted)] == list(case.steps):
         return noted
     # The scenario says it all, or has been edited since: either way its steps are the truth.

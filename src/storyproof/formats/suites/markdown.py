@@ -14,11 +14,11 @@ from storyproof.formats.suites.spreadsheets import read_sheets
 from storyproof.formats.suites.vocabulary import meanings
 from storyproof.formats.tables import Row, Sheet
 
-_HEADING = re.compile(r" {0,3}(#{1,6}) +(.*)")
-_TABLE_RULE = re.compile(r"[ |:]*-[ |:-]*")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
+_TABLE_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 _RULE = re.compile(r" {0,3}(?:-{3,}|\*{3,}|={3,}) *")
 _LABEL = re.compile(
-    r"(?:[-*] +)?(?:\*\*([^*:\uff1a]{1,40})(?:[:\uff1a]\*\*|\*\* ?[:\uff1a]?)|([^*:\uff1a]{1,40})[:\uff1a])(.*)"
+    r"(?:[-*]\s+)?(?:\*\*([^*:\uff1a]{1,40})(?:[:\uff1a]\*\*|\*\* ?[:\uff1a]?)|([^*:\uff1a]{1,40})[:\uff1a])(.*)"
 )
 _NAMED = re.compile(
     r"\W{0,3}((?i:test ?case|тест-кейс) ?[#№]? ?[\w.-]{0,20}\d"
@@ -83,7 +83,7 @@ def _blocks(text: str) -> list[_Block]:
     for number, line in enumerate(lines, 1):
         fenced ^= line.lstrip().startswith("```")
         heading = None if fenced else _HEADING.match(line)
-        name, level = (plain(heading[2]), len(heading[1])) if heading else ("", 0)
+        name, level = (one_line(plain(heading[2])), len(heading[1])) if heading else ("", 0)
         is_label = level > (trail[-1][0] if trail else 6) and bool(meanings(name)) and ": " not in name
         if not heading or (is_label and not _names_a_case(name)):
             blocks[-1].lines.append((number, f"{name.rstrip(':')}:" if heading else line))
@@ -180,6 +180,6 @@ def _finish(draft: Draft, heading: str, section: tuple[str, ...]) -> Case | None
     if not (draft.get("title") or heading or alias):
         return None
     draft.texts["id"] = [alias]
-    draft.texts["title"] = [draft.get("title") or one_line(heading)]
+    draft.texts["title"] = [draft.get("title") or heading]
     draft.section = draft.section or section
     return draft.finish()

@@ -21,6 +21,7 @@ from storyproof.formats.tables import is_tagged_table, is_workbook, read_text_ta
 
 _XML = re.compile(r"\s*<(?:\?xml|!DOCTYPE|!--.{0,2000}?-->\s*<|[A-Za-z][\w:-]*[\s>])", re.DOTALL)
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{\]"])')
+_OPENING = re.compile(r"(?:\s*(?:```|//|#).*\n)++")
 _YAML = re.compile(r"(?:(?:#.*|---)?\n)*+(?:- )?[A-Za-z_][\w-]*:(?: |\n)")
 _YAML_LIST = re.compile(r"(?m)^ *- [a-z_]\w*: ")
 
@@ -107,9 +108,17 @@ def _read_text(text: str, source: Source, options: ReadOptions, notices: Notices
         return read_sheets(read_text_tables(name, text), options, notices)
     if _XML.match(text):
         return read_tree(from_xml(load_xml(source, options)), name, options, notices)
-    if _JSON.match(text):
-        return read_tree(load_json(text, name), name, options, notices)
+    if _JSON.match(bare := _unwrapped(text)):
+        return read_tree(load_json(bare, name), name, options, notices)
     return _read_untagged(text, name, options, notices)
+
+
+def _unwrapped(text: str) -> str:
+    """JSON as it is pasted, without the comment lines or code fence around it. Lines keep their numbers."""
+    opening = _OPENING.match(text)
+    if not opening:
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
 
 
 def _read_untagged(text: str, name: str, options: ReadOptions, notices: Notices) -> list[Case]:

@@ -38,7 +38,10 @@ def read_sheets(sheets: Sequence[Sheet], options: ReadOptions, notices: Notices)
     tables = {id(sheet): _tables(sheet, options.columns) for sheet in chosen if id(sheet) not in own}
     everything = [table for found in tables.values() for table in found]
     check_chosen(everything, options.columns)
-    has_better = len(chosen) > 1 and not options.sheets and (bool(own) or any(map(_is_detailed, everything)))
+    is_plain = [
+        _is_detailed(table) or (table.is_filled("title") and not _is_about_cases(table)) for table in everything
+    ]
+    has_better = len(chosen) > 1 and not options.sheets and (bool(own) or any(is_plain))
     found: list[tuple[Sheet, list[Case]]] = []
     for sheet in chosen:
         cases = own.get(id(sheet)) or _read_sheet(sheet, tables[id(sheet)], options, notices, has_better=has_better)
@@ -90,7 +93,7 @@ def _tables(sheet: Sheet, columns: Mapping[str, str]) -> list[Table]:
 def _read_sheet(
     sheet: Sheet, tables: list[Table], options: ReadOptions, notices: Notices, *, has_better: bool
 ) -> list[Case]:
-    """Read one sheet. Where another has steps or results (`has_better`), lists of bugs and totals are left out."""
+    """Read one sheet. Where another plainly holds cases (`has_better`), lists of bugs and totals are left out."""
     if has_better and _BUG_SHEET.fullmatch(sheet.name):
         return []
     is_list = any(_is_detailed(table) and ("title" in table.columns or "id" in table.columns) for table in tables)
