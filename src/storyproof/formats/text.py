@@ -40,7 +40,9 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
         warning = "not UTF-8, so read as cp1252; if its letters look wrong, name the encoding with --encoding"
     text = text.lstrip("\ufeff").rstrip("\0\x1a")
     if "\0" in text:
-        raise InputError("not_text", f"{name}: is not a text file; save it as text, or name its --encoding")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        message = f"{name}: is not a text file (line {line} holds a NUL byte); save it as text, or name its --encoding"
+        raise InputError("not_text", message)
     return Decoded(text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n"), warning)
 
 

@@ -121,7 +121,7 @@ def test_a_file_named_after_a_key_lends_it(tmp_path):
     "layout",
     [
         "### Requirement {number}: {name}\n#### Acceptance Criteria\n1. {criterion}\n",
-        "### Requirement {number}\n**User Story:** As a cook, I want {name}\n#### Acceptance Criteria\n1. {criterion}\n",
+        "### Requirement {number}\n**User Story:** As a cook, I want {name}\n#### AC\n1. {criterion}\n",
         "## {name}\nAs a cook, I want it.\n\nAC:\n- {criterion}\n",
         "{number}. As a cook, I want {name}\n   - {criterion}\n",
     ],

@@ -69,7 +69,7 @@ def test_a_workbook_is_read_from_every_visible_sheet_that_has_stories(tmp_path):
 def test_a_folder_yields_its_stories_and_reports_its_other_files(tmp_path):
     files = {
         "a.md": b"# A-1: Pay\nAC: pays",
-        "app.py": b"x = 1\n",
+        "app.py": b"# AC\n- pays\n",
         "logo.png": b"\x89PNG\0\0\0\1",
         "p.json": b'{"a": 1}',
     }

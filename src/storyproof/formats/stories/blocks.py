@@ -80,7 +80,7 @@ class Block:
 
     @cached_property
     def section(self) -> Section | None:
-        if not self.is_prose or self.name or self.step:
+        if not self.is_prose or self.name or self.step or self.title.explicit:
             return None
         label, rest = self.labelled
         loosely = self.kind is not Kind.ITEM and self.is_label

@@ -94,7 +94,7 @@ def as_markdown(value: object) -> str:
         return html_as_markdown(text)
     # Some exporters write a line break as the two characters \n.
     if "\n" not in text:
-        text = re.sub(r"""(?<!["'`\\])(?:\\r)?(?:\\n)+(?=[-*#•] |\d{1,2}[.)] |[A-Z*])""", "\n", text)
+        text = re.sub(r"""(?<!["'`\\])(?:\\r)?(?:\\n){1,3}(?=[-*#•] |\d{1,2}[.)] |[A-Z*])""", "\n", text)
     return wiki_to_markdown(text)
 
 

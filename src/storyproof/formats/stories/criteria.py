@@ -57,7 +57,7 @@ class _Group:
 
 def read_criteria(blocks: Sequence[Block], origin: Position, notices: Notices) -> list[DraftCriterion]:
     """The criteria in the blocks that follow their heading."""
-    found = []
+    found: list[DraftCriterion] = []
     for group in _Grouping(blocks, origin, notices).groups():
         if group.head.kind is Kind.TABLE:
             found += _table_criteria(group.head, origin)
@@ -127,7 +127,7 @@ class _Grouping:
         return self._groups
 
     def _start(self, block: Block) -> None:
-        shared = self._background[1:]
+        shared: Sequence[Block] = self._background[1:]
         before = self._open
         if block.step is Step.WHEN and before and not _is_whole(block) and block.number is None:
             shared = _context(before) or shared

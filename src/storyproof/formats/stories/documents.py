@@ -12,9 +12,10 @@ from storyproof.formats.stories.cards import Card, read_cards
 from storyproof.formats.stories.drafts import Draft
 from storyproof.formats.stories.prose import read_document, read_untitled, scan_story
 from storyproof.formats.stories.records import RecordReader
+from storyproof.formats.stories.sections import is_loose_criterion
 from storyproof.formats.stories.sheets import story_table, table_cards
 from storyproof.formats.stories.titles import parse_title
-from storyproof.formats.stories.vocabulary import is_narrative
+from storyproof.formats.stories.vocabulary import Step, is_narrative
 from storyproof.formats.stories.wiki import wiki_to_markdown
 from storyproof.formats.structured import load_yaml
 from storyproof.formats.tables import Row, Sheet
@@ -49,7 +50,7 @@ def read_markdown(text: str, source: Source, options: ReadOptions, notices: Noti
     if not any(draft.criteria for draft in drafts) and (rows := _table_stories(blocks, source, options, notices)):
         listed = {name for row in rows for name in (row.key, row.title) if name}
         return rows + [d for d in drafts if d.key not in listed and d.title not in listed and is_narrative(d.narrative)]
-    if not drafts and blocks and (source.named or (card and card.key)):
+    if not drafts and blocks and (source.named or (card and card.key) or _has_loose_criteria(blocks)):
         tentative = Notices()
         drafts = [read_untitled(blocks, origin, tentative)]
     for notice in tentative.skipped if drafts else ():
@@ -57,6 +58,12 @@ def read_markdown(text: str, source: Source, options: ReadOptions, notices: Noti
     if card and not drafts and (card.criteria or (source.named and card.title)):
         return list(read_cards([card], options, notices))
     return [_with_front_matter(drafts[0], card, blocks)] if card and len(drafts) == 1 else drafts
+
+
+def _has_loose_criteria(blocks: Sequence[Block]) -> bool:
+    """Whether a file that was only found in a folder reads like a story. One "when ... then" may be chance."""
+    loose = [block for index, block in enumerate(blocks) if is_loose_criterion(blocks, index)]
+    return any(block.step is Step.GIVEN for block in loose) or len(loose) * 3 >= len(blocks)
 
 
 def _as_markdown(body: str) -> str:

@@ -59,5 +59,5 @@ def leading_emphasis(markdown: str) -> str:
 
 def escape(text: str) -> str:
     """Markdown that `plain` turns back into `text`."""
-    harmless = plain(text) == text and not re.search(r"</?(?:br|li|[uo]l|p)\b|<!--|\\(?:\||$)", text)
-    return text if harmless else re.sub(r"""[\\`*_\[\]<&~"']""", r"\\\g<0>", text)
+    harmless = plain(text) == text and not re.search(r"</?(?:br|li|[uo]l|p)\b|<!--|\\(?:\||$)|#$", text)
+    return text if harmless else re.sub(r"""[\\`*_\[\]<&~"']|#$""", r"\\\g<0>", text)

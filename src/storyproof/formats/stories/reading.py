@@ -40,6 +40,8 @@ _YAML_STORY_KEY = re.compile(
 _NOT_GHERKIN = re.compile(r"^[ \t]*+(?:[-•] |\d+[.)] |\*\*|#{2,6} |```$|Acceptance [Cc]riteria)", re.MULTILINE)
 _MARKDOWN = re.compile(r"# (?:Story `|.*?\n## Acceptance criteria\n)", re.DOTALL | re.IGNORECASE)
 _FEATURE_LINE = re.compile(r"^[ \t]*+Feature:", re.MULTILINE)
+# Tests and lock files quote criteria, and would pass for the stories that they came from.
+_CODE_FILE = re.compile(r"\.(?:py[ic]?|[jt]sx?|java|kt|go|rb|rs|cs|c|h|cpp|php|sh|sql|css|toml|ini|cfg|lock)$")
 _MAX_SHOWN = 5
 
 
@@ -95,6 +97,8 @@ def story_from_markdown(key: str, title: str, body: str, *, origin: str) -> Stor
 
 
 def _read_source(source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:
+    if not source.named and _CODE_FILE.search(source.name):
+        return _refuse(source, "is code, not a story; name the file to read it anyway")
     if is_workbook(source.data):
         return _read_sheets(read_workbook(source.name, source.data), source, options, notices)
     text = read_text(source, options, notices)

@@ -136,10 +136,10 @@ def _criteria(value: object, position: Position) -> Iterator[DraftCriterion]:
 
 
 def _entry(item: object, position: Position) -> Iterator[DraftCriterion]:
-    if isinstance(item, Mapping) and len(item) == 1 and not _criterion(item, position):
+    flat = isinstance(item, Mapping) and not any(isinstance(value, list | Mapping) for value in item.values())
+    if isinstance(item, Mapping) and flat and not _criterion(item, position):
         # YAML reads the item "- Total: at most 10" as a mapping.
-        ((label, text),) = item.items()
-        item = f"{label}: {text}" if isinstance(text, str) else text
+        item = "; ".join(f"{label}: {value}" for label, value in item.items())
     return _criteria([item] if isinstance(item, str) else item, position)
 
 

@@ -39,7 +39,7 @@ _MARKER = re.compile(
 )
 _EMPHASISED_NUMBER = re.compile(r"(\*{1,2}|_)(\d{1,3}[.)-])(?:\1)?(?!\d)\s*")
 _TABLE_DIVIDER = re.compile(r"[|+:\s]*+-[-|+:=\s]*+")
-_CELL = re.compile(r"(?:\\.|`[^`|]*+\|[^`]{0,40}+`(?!\w)|[^|])*+")
+_CELL = re.compile(r"(?:\\.|[^|])*+")
 _BREAK = re.compile(r"(?<!\\)(?:<br ?/?>|</li>|</?[uo]l>|</?p>)")
 _LINE_BREAK = re.compile(r"(?<!\\)(?:</?br ?/?>|(?<! )\\)$")
 _DANGLING = re.compile(r"(?:[,(+=/]|\b(?:a|an|the|of|to|in|on|for|with|and|or|by|is|are|than|from|as|that))$")
@@ -164,7 +164,7 @@ class _Scanner:
             self._at += 1
             if "-" not in line[2] or len(rows) > 1 or not _TABLE_DIVIDER.fullmatch(line[2]):
                 rows.append((line[0], _cells(line[2])))
-        if self._top and _is_card([cells for _, cells in rows]):
+        if self._top and not block.indent and _is_card([cells for _, cells in rows]):
             yield from _Scanner(list(_card_lines(rows)), top=False).blocks()
         else:
             table = tuple(

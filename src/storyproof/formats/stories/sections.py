@@ -183,7 +183,16 @@ def _ends(heading: Block, first: Block | None, block: Block, following: Block | 
         field = block.section is not None or (bool(block.emphasis) and not block.step and bool(heading.emphasis))
         dedented = heading.section is not None and block.indent < heading.indent - 1
         return dedented or (sibling and (field or (nests and (first is not None or bool(heading.labelled[1])))))
-    return outer and not block.step and _line_ends(heading, first, block)
+    return outer and not block.step and not _interrupts(first, block, following) and _line_ends(heading, first, block)
+
+
+def _interrupts(first: Block | None, line: Block, following: Block | None) -> bool:
+    """Whether a remark stands in the middle of a list that goes on after it."""
+    if first is None or following is None or line.is_label or following.kind is not first.kind:
+        return False
+    if first.number is not None and following.number is not None:
+        return following.number > first.number
+    return first.kind is Kind.ITEM and following.marker == first.marker and fold(line.labelled[0]) == "note"
 
 
 def _heading_ends(heading: Block, first: Block | None, block: Block) -> bool:

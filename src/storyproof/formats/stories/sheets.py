@@ -24,8 +24,10 @@ _STEPS = {
     "then": "then|entonces|então|alors",
 }
 _FIELDS = (
-    *(Field(name, *ranks, many=name == "story") for name, ranks in FIELD_NAMES.items()),
+    # Only a wrong choice of criteria would change a verdict, so among other columns the better name simply wins.
+    *(Field(name, *"|".join(ranks).split("|")) for name, ranks in FIELD_NAMES.items() if name != "criteria"),
     Field("criterion", _NUMBERED, many=True),
+    Field("criteria", *FIELD_NAMES["criteria"], cue=r"ac+ept\w* ?crit\w*\W*$|akzeptanzkriterien"),
     *(Field(name, names) for name, names in _STEPS.items()),
     Field("steps", "steps|test steps|step|expected result|test case id|test case", many=True),
 )
@@ -35,7 +37,7 @@ _HEADER_REACH = 30
 
 
 def _is_story_header(fields: AbstractSet[str]) -> bool:
-    of_test_cases = "steps" in fields and not fields & {"criteria", "criterion", "role"}
+    of_test_cases = "steps" in fields and not fields & {"criteria", "criterion", "role", "type"}
     return bool(fields & _TELLING) and (len(fields) >= 2 or "story" in fields) and not of_test_cases
 
 

@@ -12,7 +12,7 @@ _INLINE = (
     (re.compile(r"\{panel:[^{}]{0,200}?title=([^|{}]++)[^{}]*+\}"), r"**\1**"),
     (re.compile(r"\{(?:color|panel|quote|anchor)(?::[^{}]*+)?\}"), ""),
     (re.compile(r"\{([*_+])\}"), r"\1"),
-    (re.compile(r"\{\{(?:\{\})?((?:[^{}]|\{[^{}]*+\}(?=.*?\}\})){1,300}?)(?:\{\})?\}\}"), r"`\1`"),
+    (re.compile(r"\{\{(?:\{\})?((?:[^{}]|\{[^{}]{0,60}+\}){1,200}?)(?:\{\})?\}\}"), r"`\1`"),
     (re.compile(r"\[([^\[\]|]++)\|(?:https?:|mailto:|#)[^\[\]]*+\]"), r"\1"),
     (re.compile(r"![^\s!|][^!|]{0,200}\.(?:png|jpe?g|gif)(?:\|[^!]*+)?!"), ""),
     (re.compile(r"(?<![\w+])\+(?=[^\W\d]|\*)([^+]++)(?<!\s)\+(?![\w+])"), r"\1"),
@@ -21,13 +21,10 @@ _INLINE = (
 )
 
 
-def looks_like_wiki(text: str) -> bool:
-    return _SIGNS.search(text) is not None
-
-
 def wiki_to_markdown(text: str) -> str:
     """Convert a Jira field. Markdown that was pasted into it passes through, its headings included."""
     lines = []
+    pure = _SIGNS.search(text) is not None
     counts: list[int] = []  # of the items so far in each open list
     fence = outer = ""  # the open fence, and the mark of the open outermost list
     for raw in text.split("\n"):
@@ -41,7 +38,7 @@ def wiki_to_markdown(text: str) -> str:
             fence = "" if fence else "~~~~"
         elif fence:
             lines.append(raw)
-        elif (item := _ITEM.match(line)) and not _is_markdown_heading(item, outer if counts else ""):
+        elif (item := _ITEM.match(line)) and (pure or not _is_markdown_heading(item, outer if counts else "")):
             outer = item[1][0]
             lines.append(_item(item, raw, counts))
         else:
@@ -60,8 +57,8 @@ def _code_edge(line: str, code: re.Match[str], *, closing: bool) -> list[str]:
 
 
 def _is_markdown_heading(item: re.Match[str], outer: str) -> bool:
-    hashes = not item[1].strip("#")
-    return hashes and ((len(item[1]) > 1 and outer != "#") or section_named(item[2].strip("*_ ")) is not None)
+    hashes = not item[1].strip("#") and outer != "#"
+    return hashes and (len(item[1]) > 1 or section_named(item[2].strip("*_ ")) is not None)
 
 
 def _item(item: re.Match[str], raw: str, counts: list[int]) -> str:
