@@ -1,0 +1,29 @@
+"""`storyproof demo`."""
+
+from pathlib import Path
+
+import click
+
+from storyproof.cli.command import storyproof_command
+from storyproof.cli.judging import model_option
+from storyproof.cli.output import Output
+from storyproof.cli.verdicts import present
+
+
+@storyproof_command(example="storyproof demo --into shop")
+@model_option
+@click.option(
+    "--into",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Copy the example here, to change it and run it again.  [default: a fresh copy in the data folder]",
+)
+def command(out: Output, model: str | None, into: Path | None) -> None:
+    """Prove a bundled story against a module that has one real bug. Finding it is the point, so the status is 0."""
+    from storyproof.workspace.demo import demo
+    from storyproof.workspace.project import Project
+
+    with out.progress() as on_progress:
+        report, folder = demo(Project.find(flags={"model": model}), into, on_progress)
+    present(out, report)
+    out.line()
+    out.line(f"The story, the code and its new tests are in {folder}")

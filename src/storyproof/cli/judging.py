@@ -1,0 +1,66 @@
+"""The options of the commands that judge stories."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from storyproof.cli.stories import reading_options
+from storyproof.domain.verdicts import Verdict
+
+_NOTHING = "none"
+_PATH = click.Path(path_type=Path)
+
+model_option = click.option(
+    "--model",
+    metavar="NAME",
+    help="local:NAME_OR_GGUF, ollama:NAME, openai:NAME, anthropic:NAME, command:NAME or none.",
+)
+
+
+def _verdicts(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> frozenset[Verdict] | None:
+    names = {name.strip().lower() for listed in lists for name in listed.split(",") if name.strip()}
+    if unknown := sorted(names - {*Verdict, _NOTHING}):
+        raise click.BadParameter(f"{unknown[0]!r} is not a verdict; choose from {', '.join(Verdict)}, or {_NOTHING}")
+    return frozenset(map(Verdict, names - {_NOTHING})) if lists else None
+
+
+def judging_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the stories, code, tests and ways of running them. They arrive as `project` and `brief`."""
+
+    @click.argument("stories", nargs=-1, metavar="STORY...")
+    @click.option("--code", type=_PATH, help="The file or folder under test.")
+    @click.option("--tests", type=_PATH, help="The folder or file of tests.")
+    @click.option("--python", type=_PATH, help="The interpreter for the tests.  [default: the project's, else ours]")
+    @click.option("--repeats", type=int, help="How often each test runs.  [default: 3]")
+    @click.option("--mutation/--no-mutation", default=None, help="Try mutants. Without, the best verdict is passed.")
+    @click.option("--sandbox", type=click.Choice(["auto", "on", "off", "portable"]), help="How tests are isolated.")
+    @click.option(
+        "--fail-on",
+        multiple=True,
+        metavar="VERDICTS",
+        callback=_verdicts,
+        help="The verdicts that fail the run, by commas, or none.  [default: stale, violated, blocked, regressions]",
+    )
+    @reading_options
+    @functools.wraps(function)
+    def with_brief(*arguments: Any, **options: Any) -> Any:
+        from storyproof.workspace.project import Project
+        from storyproof.workspace.verifying import Brief
+
+        flags = {f"verify.{name}": options.pop(name) for name in ("python", "repeats", "mutation")}
+        flags |= {"sandbox.mode": options.pop("sandbox"), "model": options.pop("model", None)}
+        flags |= {f"models.{name}": options.pop(name, None) for name in ("max_cost_usd", "max_seconds")}
+        brief = Brief(**{name: options.pop(name) for name in ("stories", "code", "tests", "reading", "fail_on")})
+        return function(*arguments, project=Project.find(flags=flags), brief=brief, **options)
+
+    return with_brief
+
+
+def budget_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the limits on what a model may spend."""
+    cost = click.option("--max-cost", "max_cost_usd", type=float, metavar="USD", help="The most to spend on a model.")
+    time = click.option("--max-seconds", type=float, help="Make no model call later than this into the command.")
+    return cost(time(function))

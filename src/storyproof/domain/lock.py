@@ -1,0 +1,76 @@
+"""What `storyproof.lock` remembers, so that a fresh clone gives the same verdicts and asks no model."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from storyproof.domain.rules import Rule
+from storyproof.domain.verdicts import Basis
+
+LOCK_NAME = "storyproof.lock"
+LOCK_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class LockedInput:
+    """An input that must be tested, because it tells a mutant from the original. Its arguments are source text."""
+
+    target: str
+    arguments: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class LockedCriterion:
+    """A criterion's text, and all that its tests are written from.
+
+    `read_from` is a digest of the text and the signatures for which the rules were made. `gaps` say what the rules
+    leave out, and `open` what their tests do. `source` is a test module that a model wrote freely.
+    """
+
+    text: str
+    inferred: bool = False
+    read_from: str = ""
+    rules: tuple[Rule, ...] = ()
+    gaps: tuple[str, ...] = ()
+    open: tuple[str, ...] = ()
+    inputs: tuple[LockedInput, ...] = ()
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class LockedStory:
+    """`retired` keeps the ids of removed criteria from being used again. `model` is who was asked, if anyone."""
+
+    criteria: Mapping[str, LockedCriterion] = field(default_factory=dict)
+    retired: Mapping[str, str] = field(default_factory=dict)
+    model: str = ""
+    inferred_from: str = ""  # a digest of the text from which criteria were proposed
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(rule for criterion in self.criteria.values() for rule in criterion.rules)
+
+
+@dataclass(frozen=True)
+class LockedTest:
+    """A test as it was last seen. `written_for` has a digest of each criterion's text when it was last changed."""
+
+    basis: Basis
+    fingerprint: str
+    written_for: Mapping[str, str]
+    passed: bool = False
+
+
+@dataclass(frozen=True)
+class Lock:
+    """Tests are known by their pytest ids, relative to the lock file's folder."""
+
+    format: int = LOCK_FORMAT
+    stories: Mapping[str, LockedStory] = field(default_factory=dict)
+    tests: Mapping[str, LockedTest] = field(default_factory=dict)
+
+
+def digest(*texts: str) -> str:
+    """A short digest of some texts that ignores how they are wrapped."""
+    joined = "\0".join(" ".join(text.split()) for text in texts)
+    return hashlib.sha256(joined.encode(errors="replace")).hexdigest()[:12]

@@ -1,0 +1,193 @@
+"""The values worth trying for one parameter, given the numbers and words that the rules mention."""
+
+import ast
+import datetime
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+
+from storyproof.domain.conversion import NUMERIC, literal, typed
+from storyproof.domain.expressions import ExpressionError, Undefined, constants, parse
+from storyproof.domain.rules import Rule
+from storyproof.domain.signatures import Kind, Parameter, Target, Type
+from storyproof.domain.values import Member, Record, Value
+
+MONDAY = datetime.date(2025, 3, 3)
+STEPS = {Kind.INT: Fraction(1), Kind.DECIMAL: Fraction(1, 100), Kind.FLOAT: Fraction(1, 100)}
+MAX_ELEMENTS = 120  # in a list or a text that is made up to reach a limit on its length
+
+_TYPICAL = {
+    Kind.INT: ("5", "1", "2", "3", "12", "37", "100", "255", "1001", "1999", "12345", "0"),
+    Kind.DECIMAL: ("10", "1", "0.05", "0.6", "2.5", "7.35", "19.99", "42.75", "100", "1234.56", "0"),
+    Kind.FLOAT: ("5", "1", "0.5", "2.25", "12", "37.5", "100", "1234.5", "0"),
+}
+_TEXTS = ("alpha", "Bravo7", "charlie_9", "DELTA", "12345678", "9lives", "two words", "Echo-Fox.5!", "Golf4Hotel2India")
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """What rules say near each name: the constants that it is compared with, and whether it is read at all."""
+
+    near: dict[str, list[Value]]
+    everything: list[Value]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.near
+
+
+def mentions(rules: Sequence[Rule]) -> Mentions:
+    near: dict[str, list[Value]] = {}
+    texts = [text for rule in rules for text in rule.expressions]
+    for node in (node for text in texts for node in ast.walk(parse(text))):
+        if isinstance(node, ast.Name | ast.Attribute):
+            near.setdefault(node.id if isinstance(node, ast.Name) else node.attr, [])
+        elif isinstance(node, ast.Compare | ast.Call | ast.BinOp) and len(inner := list(ast.walk(node))) < 24:
+            for name in (
+                n.id if isinstance(n, ast.Name) else n.attr for n in inner if isinstance(n, ast.Name | ast.Attribute)
+            ):
+                near.setdefault(name, []).extend(constants(ast.unparse(node)))
+    return Mentions(near, [value for text in texts for value in constants(text)])
+
+
+def default_of(parameter: Parameter, target: Target) -> list[Value]:
+    """The parameter's default as a list of one, or none if it has no default that can be read."""
+    try:
+        return [literal(parameter.default, parameter.type, target)] if parameter.default else []
+    except (ExpressionError, Undefined):
+        return []
+
+
+def candidates(parameter: Parameter, said: Mentions, target: Target) -> list[Value]:
+    """Values for a parameter, the plainest first. One that no rule reads keeps its default."""
+    name, default = parameter.name, default_of(parameter, target)
+    if name not in said and parameter.default is not None and parameter.type.kind is not Kind.BOOL:
+        return default
+    values = [*default, *_values(parameter.type, name, said, target)]
+    if parameter.type.optional and name in said:
+        values.append(None)
+    return list({repr(value): value for value in values}.values())
+
+
+def _values(type_: Type, name: str, said: Mentions, target: Target) -> Iterator[Value]:
+    near = said.near.get(name, [])
+    kind = type_.kind
+    if kind is Kind.UNKNOWN and not type_.name and name in said:
+        kind = Kind.STR if any(isinstance(value, str) for value in near) else Kind.INT
+    if kind in NUMERIC:
+        yield from _numbers(kind, near, read=name in said)
+    elif kind is Kind.STR:
+        yield from _texts(near, read=name in said)
+    elif kind in (Kind.DATE, Kind.DATETIME, Kind.TIMEDELTA):
+        yield from _moments(kind, said)
+    elif kind is Kind.RECORD:
+        yield from _records(type_, said, target)
+    elif kind in (Kind.LIST, Kind.SET) or (kind is Kind.TUPLE and type_.variadic):
+        yield from _collections(type_, name, said, target)
+    else:
+        yield from {
+            Kind.BOOL: (False, True),
+            Kind.LITERAL: type_.choices,
+            Kind.ENUM: [Member(type_.module, type_.name, str(choice)) for choice in type_.choices],
+        }.get(kind, ())
+
+
+def _numbers(kind: Kind, near: list[Value], *, read: bool) -> Iterator[Value]:
+    typical = [Fraction(text) for text in _TYPICAL[kind]]
+    limits = [value for value in near if isinstance(value, Fraction)]
+    around = [limit * times + step * STEPS[kind] for limit in limits for times in (1, 2, 10) for step in (0, -1, 1)]
+    # Nothing says that a function takes a negative number, unless a rule draws a line at or below one.
+    signed = any(limit <= 1 for limit in limits)
+    below = [-STEPS[kind], Fraction(-20)] if signed else []
+    for number in (*typical, *around, *below) if read else typical[:1]:
+        if (number >= 0 or signed) and (number / STEPS[kind]).denominator == 1:
+            yield typed(number, Type(kind))
+
+
+def _texts(near: list[Value], *, read: bool) -> Iterator[str]:
+    words = [value for value in near if isinstance(value, str)]
+    lengths = [int(value) + step for value in near if isinstance(value, Fraction) for step in (-1, 0, 1)]
+    lengths = [length for length in dict.fromkeys(lengths) if 0 <= length <= MAX_ELEMENTS * 10]
+    yield from (word for word in words if len(word) > 1)
+    yield from _TEXTS if read else _TEXTS[:1]
+    for length, text in itertools.product(
+        lengths, ("abcdefgh", "Abcdefg1", "ABCDEFG1", "abcdefg1", "Ab1!efgh", "1bcdefgH")
+    ):
+        yield (text * length)[:length]
+        yield (text[-1] + text * length)[:length] if length < len(text) else text[:length]
+    for word in words:
+        yield from (word.swapcase(), word.capitalize(), f"{word}alpha", f"alpha{word}", f"Alpha{word}7beta")
+    yield from ("", " ") if read else ()
+
+
+def _moments(kind: Kind, said: Mentions) -> Iterator[Value]:
+    limits = [int(value) + step for value in said.everything if isinstance(value, Fraction) for step in (-1, 0, 1)]
+    named = [value for value in said.everything if type(value) is datetime.date]
+    days = [0, 1, 2, 3, 4, 5, 6, 7, 9, 14, 30, 45, 400, *(limit for limit in limits if 0 < limit < 4000)]
+    if kind is Kind.DATE:
+        yield from (MONDAY + datetime.timedelta(days=offset) for offset in days)
+        yield from (day + datetime.timedelta(days=step) for day in named for step in (-1, 0, 1) if 1 < day.year < 9999)
+        return
+    spans = [datetime.timedelta(seconds=seconds) for seconds in (0, 60, 3600, *limits) if 0 <= seconds < 10**9]
+    spans += [datetime.timedelta(days=offset) for offset in days[:10]]
+    yield from spans if kind is Kind.TIMEDELTA else (datetime.datetime(2025, 3, 3, 9) + span for span in spans)
+
+
+def _records(type_: Type, said: Mentions, target: Target) -> Iterator[Record]:
+    """The plainest record, each variation of one field, and then every field varied at once."""
+    options = {field.name: candidates(field, said, target) for field in type_.fields}
+    if any(not options[field.name] and field.default is None for field in type_.fields):
+        return
+    options = {name: values for name, values in options.items() if values}
+    plain = {name: values[0] for name, values in options.items()}
+    varied = [plain | {name: value} for name, values in options.items() for value in values[1:]]
+    mixed = [
+        {
+            name: values[(turn * (place + 1) + turn // (place + 2)) % len(values)]
+            for place, (name, values) in enumerate(options.items())
+        }
+        for turn in range(1, 150)
+    ]
+    for fields in (plain, *varied, *mixed):
+        yield Record(type_.module, type_.name, tuple(fields.items()))
+
+
+def _collections(type_: Type, name: str, said: Mentions, target: Target) -> Iterator[Value]:
+    element = type_.items[0] if type_.items else Type(Kind.INT)
+    loose = Mentions({**said.near, "item": said.near.get("item", [])}, said.everything)
+    items = list(_values(element, "item", loose, target))
+    if not items:
+        return
+    sizes = [int(v) + step for v in said.near.get(name, []) if isinstance(v, Fraction) for step in (-1, 0, 1)]
+    build = {Kind.LIST: list, Kind.SET: set, Kind.TUPLE: tuple}[type_.kind]
+    lists = [[item] for item in items[:60]] + [[]]
+    lists += [[items[0], _renamed(item, 1)] for item in items[:60]] + [[items[0], items[0]]]
+    for size, shift in itertools.product(dict.fromkeys([3, *sizes]), range(12)):
+        if 0 < size <= MAX_ELEMENTS:
+            lists.append(
+                [_renamed(items[(shift * 7 + place * (shift % 4)) % len(items)], place) for place in range(size)]
+            )
+    yield from map(build, lists)
+
+
+def _renamed(item: Value, place: int) -> Value:
+    """A record whose texts differ from its neighbours', since they often identify it."""
+    if not isinstance(item, Record) or not place:
+        return item
+    fields = tuple((name, f"{value}{place + 1}" if value == _TEXTS[0] else value) for name, value in item.fields)
+    return Record(item.module, item.type, fields)
+
+
+def shifted(value: Value, steps: int) -> Value:
+    """A number or a moment moved by some of its smallest steps."""
+    match value:
+        case Decimal():
+            return value + Decimal(steps).scaleb(-2)
+        case float():
+            return round(value + steps / 100, 2)
+        case datetime.datetime() | datetime.timedelta():
+            return value + datetime.timedelta(seconds=steps)
+        case datetime.date():
+            return value + datetime.timedelta(days=steps)
+    return value + steps

@@ -1,0 +1,49 @@
+"""Rules on their way to being accepted, with what is still uncertain about them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from storyproof.domain.rules import Effect, Rule
+from storyproof.domain.verdicts import Basis
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A proposed rule. With no `doubts`, it is what the story says; with any, a model has to agree with it.
+
+    `words` is the clause that it came from. A `worked` example is one input with its result.
+    """
+
+    rule: Rule
+    words: str = ""
+    doubts: tuple[str, ...] = ()
+    worked: bool = False
+    reason: str = "it could not be put in a rule"  # for an unread draft
+
+    @property
+    def unread(self) -> bool:
+        return self.rule.effect is Effect.UNREAD
+
+    def doubting(self, doubt: str) -> "Draft":
+        return replace(self, doubts=(*self.doubts, doubt))
+
+    def given_up(self, reason: str) -> "Draft":
+        """The same stretch of inputs, with nothing claimed of it."""
+        error = self.rule.value if self.rule.effect is Effect.RAISES else ""
+        return replace(self, rule=replace(self.rule, effect=Effect.UNREAD, value=error), doubts=(), reason=reason)
+
+    def endorsed(self) -> "Draft":
+        """The draft once a model has agreed with it."""
+        return replace(self, rule=replace(self.rule, basis=Basis.MODEL), doubts=())
+
+
+def numbered(drafts: Sequence[Draft]) -> list[Draft]:
+    """The drafts with ids that are unique in their story: `AC2.1`, `AC2.2`."""
+    seen: Counter[str] = Counter()
+    result = []
+    for draft in drafts:
+        seen[draft.rule.criterion] += 1
+        name = f"{draft.rule.criterion.rpartition('/')[2]}.{seen[draft.rule.criterion]}"
+        result.append(replace(draft, rule=replace(draft.rule, id=name)))
+    return result

@@ -1,0 +1,176 @@
+"""Finds comparisons in a phrase ("50 or more", "between 3 and 16", "negative") before anyone knows their subject."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from storyproof.generate.reading.phrases import Found, Phrase, Token
+from storyproof.generate.reading.scope import Referent, Scope, noun_end, unit_after
+from storyproof.generate.reading.units import Unit, spell
+
+MORE = "more|greater|higher|larger|bigger|longer|heavier|older|later|taller|faster|further|warmer|hotter|wider"
+LESS = "less|fewer|lower|smaller|shorter|lighter|younger|earlier|slower|colder|cheaper"
+_BEFORE = {
+    "<": f"up to but (not including|excluding)|strictly (below|under|({LESS}) than)|short of",
+    "<=": f"""up (to|until) (,|[)? and including ]?|up to and inclusive of|at most|(at|on) or (below|under|before)
+        |({LESS}) than or equal to|equal to or (({LESS}) than|below)|a (max|maximum) of|within""",
+    ">=": f"""at least|(at|on) or (above|over|after)|({MORE}) than or equal to|equal to or (({MORE}) than|above)
+        |a (min|minimum) of|~reach|~meet or ~exceed""",
+    ">": f"strictly? (({MORE}) than|above|over)|~exceed|in excess of|beyond|after|past",
+    "<.": f"({LESS}) than|below|under|beneath|before",
+    "<=?": "up to",
+    "==": "exactly|equal to|~equal|the same as|the same (day|date) as",
+}
+_NOT = "(?P<not>(not|no|never) (be|go|yet)?)?"
+_VALUE = "(NUM|PCT|DATE|ORD)"
+_UNIT = "(?P<unit>((?!or|and|to|up|but|is|are|in|for|with|on|at|through|inclusive) WORD){0,3})"
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+_ZERO = Token("NUM", "0")
+
+
+@dataclass(frozen=True)
+class Bound:
+    """One side of a comparison. The other operand is a token of the story, or an expression."""
+
+    operator: str
+    token: Token | None = None
+    unit: Unit | None = None
+    expression: str = ""
+    other: Referent | None = None
+    loose: bool = False  # the story does not say whether the limit itself is included
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`bounds` must all hold, or with `outside` not all. `noun` is the words that follow its number."""
+
+    start: int
+    end: int
+    bounds: tuple[Bound, ...]
+    noun: Phrase = Phrase()  # noqa: RUF009
+    outside: bool = False
+    bare: bool = False  # a number with no word of comparison, as in "3 guests"
+    adjective: bool = False  # its subject follows, as in "a negative price"
+
+
+def find_comparisons(phrase: Phrase, scope: Scope) -> Iterator[Comparison]:
+    """The comparisons of a phrase, from left to right."""
+    at = 0
+    while at < len(phrase):
+        readers = (_range, _suffixed, _prefixed, _signed, _bare)
+        if found := next(filter(None, (reader(phrase, at, scope) for reader in readers)), None):
+            yield found
+        at = found.end if found else at + 1
+
+
+def _bound(operator: str, found: Found, group: str, *, loose: bool = False) -> Bound:
+    index = found.spans[group][0]
+    return Bound(operator, found.phrase.tokens[index], unit_after(found.phrase, index), loose=loose)
+
+
+def _noun(phrase: Phrase, at: int) -> Phrase:
+    return Phrase() if phrase.match("the|a|an|that", at) else phrase[at : noun_end(phrase, at)]
+
+
+def _range(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
+    found = phrase.match(
+        f"""(?P<out>not (in|within)?|outside of?)? (the range of?)? (?P<lead>between|from)? (?P<low>{_VALUE}) {_UNIT}
+        (?P<join>and|to|through|up to (and including|but not including)?) (?P<high>{_VALUE})""",
+        at,
+    )
+    if not found or (found["join"].match("and") and not found["lead"].match("between")):
+        return None
+    if found["low"].tokens[0].key != "DATE" and found.number("low") > found.number("high"):
+        return None
+    noun = _noun(phrase, found.end)
+    note = phrase.match("(,|[)? (both ends?)? (?P<word>inclusive|included|exclusive) ]?", found.end + len(noun))
+    if inside := noun.search("inclusive|exclusive"):
+        note, noun = phrase.match("(?P<word>_)", found.end + inside.start), inside.before
+    exclusive = bool(note and note["word"].match("exclusive"))
+    loose = not note and bool(found["lead"].match("between"))
+    open_end = exclusive or found["join"].search("but")
+    high = _bound("<" if open_end else "<=", found, "high", loose=loose or bool(found["join"].match("up to $")))
+    low = _bound(">" if exclusive else ">=", found, "low", loose=loose)
+    low = Bound(low.operator, low.token, low.unit or high.unit, loose=loose)
+    return Comparison(at, note.end if note else found.end, (low, high), noun or found["unit"], bool(found["out"]))
+
+
+def _suffixed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
+    found = phrase.match(
+        f"""(?P<not>not)? (?P<value>{_VALUE}) {_UNIT}
+        (or (?P<more>{MORE}|over|above|better|beyond|after)|or (?P<less>{LESS}|under|below|worse|before|negative)
+        |and (?P<up>over|above|up|upwards|older|beyond)|and (?P<down>under|below|younger)|(?P<on>upwards|onwards))
+        (?!than|{_VALUE})""",
+        at,
+    )
+    if not found:
+        return None
+    operator = "<=" if found["less"] or found["down"] else ">="
+    noun = found["unit"] or _noun(phrase, found.end)
+    bound = _bound(operator, found, "value")
+    if not bound.unit and not found["unit"]:
+        bound = Bound(operator, bound.token, unit_after(phrase, found.end - 1))
+    return Comparison(at, found.end, (bound,), noun, outside=bool(found["not"]))
+
+
+def _prefixed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
+    if between := phrase.match(f"{_NOT} (?P<word>{MORE}|{LESS}) (?P<noun>((?!than) WORD){{1,3}}) than", at):
+        operator = "<" if between["word"].match(LESS) else ">"
+        return _operand(between, _OPPOSITE[operator] if between["not"] else operator, scope, between["noun"])
+    if start := phrase.match(f"from (?={_VALUE} (?!WORD? to {_VALUE}))", at):
+        return _operand(start, ">=", scope)
+    for key, pattern in _BEFORE.items():
+        if found := phrase.match(f"{_NOT} ({pattern})", at):
+            operator = key.rstrip(".?")
+            return _operand(found, _OPPOSITE[operator] if found["not"] else operator, scope, loose=key.endswith("?"))
+    return None
+
+
+def _operand(
+    found: Found, operator: str, scope: Scope, noun: Phrase | None = None, *, loose: bool = False
+) -> Comparison | None:
+    phrase = found.phrase
+    scaled = phrase.match("(?P<share>PCT) of|(?P<factor>NUM) times|(?P<twice>twice|double)|half of?", found.end)
+    if not scaled and (value := phrase.match(f"(the? age of?|the)? (?P<value>{_VALUE})", found.end)):
+        noun = _noun(phrase, value.end)
+        note = phrase.match("(,|[)? inclusive ]?", value.end + len(noun.without("inclusive _*")))
+        bound = _bound(operator, value, "value", loose=loose and not note)
+        return Comparison(found.start, note.end if note else value.end, (bound,), noun)
+    start = scaled.end if scaled else found.end
+    end = noun_end(phrase, start)
+    # A verb may follow the noun, so the shortest stretch that names a quantity best is the operand.
+    fits = [(scope.named(phrase[start:stop]), stop) for stop in range(start + 1, end + 1)]
+    named = [(-others[0].fit(phrase[start:stop]) // 1, stop, others[0]) for others, stop in fits if len(others) == 1]
+    if not named:
+        return None
+    _, end, other = min(named, key=lambda entry: entry[:2])
+    expression = f"{spell(_factor(scaled))} * {other.expression}" if scaled else other.expression
+    return Comparison(found.start, end, (Bound(operator, expression=expression, other=other),), noun or Phrase())
+
+
+def _factor(found: Found) -> Fraction:
+    if found["share"]:
+        return found.number("share") / 100
+    return found.number("factor") if found["factor"] else Fraction(2) if found["twice"] else Fraction(1, 2)
+
+
+def _signed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
+    found = phrase.match("(?P<not>(not|non|never) (be|a)?)? (?P<sign>negative|positive) (or (?P<zero>NUM))?", at)
+    if not found or (found["zero"] and found.number("zero") != 0):
+        return None
+    operator = ("<" if found["sign"].match("negative") else ">") + ("=" if found["zero"] else "")
+    bound = Bound(_OPPOSITE[operator] if found["not"] else operator, _ZERO)
+    return Comparison(at, found.end, (bound,), adjective=True)
+
+
+def _bare(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
+    if found := phrase.match("(?P<not>not|non|other than)? (?P<value>NUM|PCT|DATE)", at):
+        bound = _bound("!=" if found["not"] else "==", found, "value")
+        stated = phrase[:at].search("(is|are|of|be|aged|to) $") is not None
+        return Comparison(at, found.end, (bound,), _noun(phrase, found.end), bare=not stated)
+    if found := phrase.match("(no|none|nothing|without any?) (?!WORD than)", at):
+        noun = _noun(phrase, found.end)
+        counted = scope.named(noun)
+        if len(counted) == 1 and counted[0].fit(noun) >= 1 and not any(flag.fit(noun) >= 1 for flag in scope.flags):
+            return Comparison(at, found.end, (Bound("==", _ZERO),), noun, adjective=True)
+    return None

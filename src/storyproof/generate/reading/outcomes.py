@@ -1,0 +1,189 @@
+"""Finds what a clause says will happen. There may be several candidates; the words around each are its condition."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from storyproof.domain.conversion import NUMERIC
+from storyproof.domain.expressions import tidy
+from storyproof.domain.rules import Effect
+from storyproof.domain.signatures import Kind
+from storyproof.generate.reading.amounts import Amount, read_amount
+from storyproof.generate.reading.english import NO, YES, name_words, root
+from storyproof.generate.reading.phrases import Phrase
+from storyproof.generate.reading.scope import Referent, Scope
+from storyproof.generate.reading.tokens import tokenise
+
+LINK = """(is|are|be|~cost|~pay|paid|~return|~give|~get|~earn|~receive|~owe|~yield|~become|~come to|~equal|~charge
+    |~bill|~incur|~attract|~score|~award|~carry|~produce|~make|~total|~count as|~result in|~take|~lose|~ship|:)"""
+_RAISES = """(?P<not>(not|never|without|no) be?)? ((is|are|be) (rejected|refused|invalid) (with|by|and|,)?)?
+    (~raise|~throw|~fail with|~cause|~result in|~reject (it|them|the WORD)? with)? (a|an|the)? ((?P<name>ERR)|error|exception)
+    ((is|are|shall be|must be|should be|will be) (?P<late>not)? (raised|thrown))?"""
+_MORE = "~add|plus|extra|additional|~surcharge|supplement|on top|further|another|~increase|bonus|more|goes up"
+_LESS = "off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|minus|~decrease|cheaper|~save|rebate|docked"
+_CAP = """(never|not|no) (be|go|goes|WORD)? (more than|above|over|~exceed)|(capped|limited) (at|to)|at most|~stop WORD? at
+    |(maximum|cap|most|highest) WORD{0,4} (is|of)"""
+_FLOOR = """(never|not|no) (be|WORD)? (less than|below|under|lower than)|(floored|raised) (at|to)|at least
+    |(minimum|least|lowest) WORD{0,4} (is|of)"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An effect, with the words `before` and `after` it. `cost` ranks it against other readings of the clause."""
+
+    effect: Effect
+    value: str
+    before: Phrase
+    after: Phrase
+    doubts: tuple[str, ...] = ()
+    cost: float = 0
+    counts: str = ""  # see `Amount.counts`
+    discount: bool = False
+    per: str = ""  # a count that stood before the amount, and so holds for the amounts after it too
+
+
+def find_outcomes(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
+    """The outcomes that a clause may state for the result, or for one part of it."""
+    if found := clause.search(_RAISES):
+        message = found.after.match("with (the|a)? message STR")
+        after = found.after[message.end if message else 0 :]
+        if found["not"] or found["late"]:
+            yield Outcome(Effect.ACCEPTS, "", found.before, after)
+        elif found["name"] or clause[found.start : found.end].search("~raise|~throw|thrown"):
+            yield Outcome(Effect.RAISES, str(found["name"]) or "Exception", found.before, after)
+        if found["name"]:
+            return
+    if into.optional and (found := clause.search(f"{LINK} none")):
+        yield Outcome(Effect.RETURNS, "None", found.before, found.after)
+    if into.kind in (Kind.BOOL, Kind.UNKNOWN):
+        yield from _truths(clause, into)
+    if into.kind in (Kind.STR, Kind.ENUM, Kind.LITERAL, Kind.UNKNOWN):
+        yield from _labels(clause, scope, into)
+    if into.kind in (*NUMERIC, Kind.UNKNOWN):
+        yield from _numbers(clause, scope, into)
+    if into.kind in (Kind.LIST, Kind.DICT) and (found := clause.search(f"{LINK} (an|the)? empty (list|dict|mapping)?")):
+        yield Outcome(Effect.RETURNS, "[]" if into.kind is Kind.LIST else "{}", found.before, found.after)
+    if into.kind is not Kind.BOOL and (found := clause.search("(is|are|be) still? (accepted|allowed|valid|fine)")):
+        yield Outcome(Effect.ACCEPTS, "", found.before, found.after, cost=1)
+
+
+def _truths(clause: Phrase, into: Referent) -> Iterator[Outcome]:
+    """Yes or no, said outright or by a word such as "refused"."""
+    if not (found := clause.find_all("true|false")):
+        own = "|".join(t.key for t in clause if t.is_word and root(t.key) in _verdict_roots(into)) or "NONE"
+        word = "|".join(sorted(YES | NO))
+        found = clause.find_all(f"(?P<not>(not|never|no longer|non) be?)? ({word}|(?P<own>{own}))")
+        found = [f for f in found if not f["own"]] or found or clause.find_all("(may|can) (?P<not>not|never)?")
+        if into.kind is not Kind.BOOL:
+            return
+    if not found:
+        return
+    last = found[-1]
+    keys = {token.key for token in clause}
+    if {"true", "false"} <= keys or (len(found) > 1 and keys & YES and keys & NO):
+        return  # two outcomes, so two clauses
+    key = clause.tokens[last.end - 1].key
+    name = set(name_words(into.name))
+    plain = key in ("true", "false") or bool(last["own"])
+    truth = (key not in NO or bool(last["own"])) ^ bool(last["not"]) ^ (not plain and bool(name & NO))
+    fits = plain or name & (YES | NO | {"can", "may"}) or root(key) in into.words | into.hints
+    doubts = () if fits else (f'"{key}" is taken to mean {truth}',)
+    verdicts = f"(not|never)? ({'|'.join(sorted((YES | NO) - {'true', 'false'}))})|[ ]"
+    before, after = last.before.without(verdicts), last.after.without(verdicts)
+    yield Outcome(Effect.RETURNS, str(truth), before, after, doubts)
+
+
+def _verdict_roots(into: Referent) -> set[str]:
+    """The word of a predicate's name that says what is true of its argument: "overdue" in `is_overdue`."""
+    return {root(word) for word in name_words(into.name) if word not in ("can", "may", "should", "check")} & into.words
+
+
+def _labels(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
+    inputs = {value for choice in scope.choices for value in choice.values}
+    for index, token in enumerate(clause):
+        before, after = clause[:index], clause[index + 1 :]
+        linked = before.search(f"{LINK} (a|an|the)? WORD{{0,2}} $") is not None
+        if into.values:
+            spelled = token.text if token.key == "STR" else token.text.replace(" ", "_")
+            value = next(
+                (v for v in into.values if v == spelled or (len(v) > 1 and v.lower() == spelled.lower())), None
+            )
+        else:
+            value = token.text if token.key == "STR" else None
+        if value is not None:
+            cost = (0 if linked else 1) + (2 if value in inputs else 0) + (0 if token.text == value else 0.5)
+            yield Outcome(Effect.RETURNS, repr(value), before, after, cost=cost - index / 1000)
+
+
+def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
+    for start in range(len(clause)):
+        amount = read_amount(clause, start, scope, into)
+        if amount is None:
+            continue
+        before, after = clause[:start], clause[amount.end :]
+        words = clause[start : amount.end]
+        linked = before.search(f"({LINK}|{_MORE}|{_LESS}) (by|at|of|to|for)? $|^ (and|but)? $") is not None
+        linked = linked or (into.fit(before[-3:]) >= 1 and before.search("(of|at) $") is not None)
+        linked = linked or before.search(f"{LINK} (each|every) _+ at $") is not None
+        if not linked and not words.search("NUM|PCT|free|nothing|waived|no|~double|half|~halve"):
+            continue
+        per, before = _for_each(before, scope, into) if not amount.share else (None, before)
+        amount = amount.then(tidy(f"({amount.text}) * ({per.text})"), amount.end, per) if per else amount
+        outcome = _bounding(amount, before, after, into) or _adjusting(amount, before, after, words, into)
+        if outcome:
+            if not linked and outcome.effect is Effect.RETURNS and not words.search("free|nothing|per|each|every"):
+                outcome = replace(outcome, doubts=(*outcome.doubts, f'"{words}" is taken to be the result'))
+            cost = (0 if linked or outcome.effect is not Effect.RETURNS else 2) - len(words) / 100
+            cost += 0 if before or after else 1
+            outcome = replace(outcome, counts=amount.counts, per=per.text if per else "")
+            yield replace(outcome, doubts=amount.doubts + outcome.doubts, cost=cost)
+
+
+def _for_each(before: Phrase, scope: Scope, into: Referent) -> tuple[Amount | None, Phrase]:
+    """Where the count comes first, as in "each night costs 80", the amount is a rate."""
+    found = before.search(f"(for|on)? (?P<count>(each|every) _+) (at|{LINK}) $")
+    per = found and read_amount(
+        tokenise("1 for") + found["count"].without("(is|are) $"), 0, scope, replace(into, unit=None)
+    )
+    if not found or not per or per.end < len(found["count"]) + 1:
+        return None, before
+    return replace(per, text=per.text.removeprefix("1 * ")), found.before + before[-1:]
+
+
+def _bounding(amount: Amount, before: Phrase, after: Phrase, into: Referent) -> Outcome | None:
+    """A cap or a floor, where its subject is the result: "the fee is never more than 1800"."""
+    for effect, pattern in ((Effect.AT_MOST, _CAP), (Effect.AT_LEAST, _FLOOR)):
+        found = before.search(f"({pattern}) $")
+        if found and not amount.share:
+            words = before[max(0, found.start - 4) :]
+            named = into.fit(words) or words.search("~cap|~pay|~cost|~charge|total|result|it|~earn|~get")
+            if named:
+                return Outcome(effect, amount.text, found.before.without("^ no"), after)
+    return None
+
+
+def _adjusting(amount: Amount, before: Phrase, after: Phrase, words: Phrase, into: Referent) -> Outcome | None:
+    """The amount as the result itself, or as something added to it or taken off."""
+    lead = words.without("(NUM|PCT) _*").without("(plus|minus|less) _*") if words.search("NUM|PCT") else Phrase()
+    label = words.search("(NUM|PCT) (?P<noun>((?!per|for|plus|of) WORD){0,3})")
+    tail = after.match(f"(({_MORE}|{_LESS}) | (is|are) (added|deducted|subtracted|taken off)) (to|from)? (the WORD)?")
+    near = before[-3:].without("(or|and) (more|less|fewer)|(more|less|fewer) than") + lead
+    near += (label["noun"] if label else Phrase()) + (after[: tail.end] if tail else Phrase())
+    own = Phrase(tuple(token for token in near if root(token.key) not in into.words))
+    sign = -1 if own.search(_LESS) else 1 if own.search(_MORE) else 0
+    if sign:
+        before = before[:-3] + before[-3:].without(f"(?!more than|less than) ({_MORE}|{_LESS}) (by|of)? $")
+    after = after[tail.end :] if tail else after
+    if not amount.share:
+        value = amount.text if sign >= 0 else tidy(f"-({amount.text})")
+        return Outcome(Effect.ADDS if sign else Effect.RETURNS, value, before, after, discount=sign < 0)
+    if sign:
+        return Outcome(
+            Effect.SCALES, tidy(f"1 {'+' if sign > 0 else '-'} {amount.text}"), before, after, discount=sign < 0
+        )
+    if words.search("PCT") and not after.match("of"):
+        return Outcome(Effect.RETURNS, f"{amount.text} * {SHARE_OF}", before, after)
+    return Outcome(Effect.SCALES, amount.text, before, after.without("^ (of|as (much|many))"))
+
+
+# Stands for whatever a bare percentage is of, until the clause supplies it.
+SHARE_OF = "share_of_"

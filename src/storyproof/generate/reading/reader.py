@@ -1,0 +1,323 @@
+"""Reads a story's criteria into draft rules. Whatever cannot be read is marked as such, never guessed at."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from storyproof.domain.expressions import constants, free_names
+from storyproof.domain.rules import ALWAYS, NEVER, Effect, Rule, all_of, negation
+from storyproof.domain.signatures import Role, Target
+from storyproof.domain.story import Criterion, Story
+from storyproof.generate.drafts import Draft
+from storyproof.generate.objects import member_name, shape_of
+from storyproof.generate.reading.clauses import Clause, Otherwise, Sentence, read_sentence, remainder
+from storyproof.generate.reading.conditions import Condition, read_condition
+from storyproof.generate.reading.english import LOGIC, name_words, root, roots
+from storyproof.generate.reading.examples import find_examples
+from storyproof.generate.reading.outcomes import LINK, Outcome
+from storyproof.generate.reading.phrases import Phrase
+from storyproof.generate.reading.remarks import Remarks, take_remarks
+from storyproof.generate.reading.scope import Referent, Scope
+from storyproof.generate.reading.sentences import prose
+from storyproof.generate.reading.tokens import tokenise
+from storyproof.generate.reading.units import spell
+from storyproof.generate.reading.vocabulary import build_scope
+
+MAX_SENTENCE = 120  # tokens; a longer one is left to the model
+MAX_SENTENCES = 200  # per criterion, table rows included
+
+_EXAMPLE = "for (example|instance)|(an|as an)? example :|so (?=_{0,3} NUM)"
+
+
+def read_story(story: Story, targets: tuple[Target, ...], exceptions: frozenset[str] = frozenset()) -> list[Draft]:
+    """Draft rules for each criterion, in the story's order. Their ids are not yet set."""
+    examples = {criterion.id: find_examples(criterion.text, targets) for criterion in story.criteria}
+    plain = []
+    for criterion in story.criteria:
+        text = criterion.text
+        for example in reversed(examples[criterion.id]):
+            text = f"{text[: example.start]}. {text[example.end :]}"
+        plain.append(replace(criterion, text=prose(replace(criterion, text=text))))
+    scopes = [_scope(replace(story, criteria=tuple(plain)), target, targets) for target in _subjects(targets)]
+    drafts: list[Draft] = []
+    previous: list[Condition] = []
+    for criterion in plain:
+        reader = _CriterionReader(criterion, scopes, previous)
+        drafts += reader.read(tokenise(criterion.text, exceptions)) if scopes else []
+        previous = reader.earlier
+        for example in examples[criterion.id]:
+            rule = Rule("", criterion.id, example.target.id, example.effect, example.value, arguments=example.arguments)
+            drafts.append(Draft(rule, rule.in_words(), worked=True))
+    return drafts
+
+
+def _subjects(targets: tuple[Target, ...]) -> Iterator[Target]:
+    """The targets that a criterion can be about: not gauges, and not classes that only hold data."""
+    for target in targets:
+        shape = shape_of(target, targets)
+        if target.role is Role.FUNCTION or (
+            shape and shape.methods and (target in (shape.constructor, *shape.methods))
+        ):
+            yield target
+        elif shape and target.role is Role.METHOD and not shape.methods:
+            yield target
+
+
+def _scope(story: Story, target: Target, targets: tuple[Target, ...]) -> Scope:
+    shape = shape_of(target, targets)
+    if shape is None:
+        return build_scope(story, target)
+    doc = " ".join([shape.constructor.doc, *(f"`{member_name(gauge)}` {gauge.doc}" for gauge in shape.gauges)])
+    scope = build_scope(story, target, shape.state(target), doc)
+    names = " ".join(member.name for member in shape.methods if not any(member == s.on for s in shape.switches))
+    gauges = tuple(r for r in scope.state if r.default is None) if target.role is Role.CONSTRUCTOR else ()
+    quantities = tuple(q for q in scope.quantities if q not in gauges)
+    flags = tuple(flag for flag in scope.flags if flag not in gauges)
+    topic = scope.topic | roots(f"{names} new newly fresh start starts initially")
+    return replace(scope, parts=scope.parts + gauges, quantities=quantities, flags=flags, topic=topic)
+
+
+def _sentences(text: Phrase) -> Iterator[tuple[Phrase, bool]]:
+    """Each stretch between full stops and semicolons, and whether it carries on the sentence before."""
+    for sentence in text.split("."):
+        for index, stretch in enumerate(sentence.split(";")):
+            example = stretch.search(f"([|,)? ({_EXAMPLE})|[ (?=_* NUM _* {LINK} _? NUM _{{0,2}} ])")
+            parts = [stretch[: example.start], stretch[example.start :]] if example else [stretch]
+            yield from ((part, index > 0) for part in parts if part)
+
+
+def _naming(scope: Scope, words: Phrase) -> float:
+    """How plainly some words name a target."""
+    if scope.target.role is Role.CONSTRUCTOR:
+        return 2.5 * bool(words.search("new|newly|~create|~construct|~initialise|~initialize|initially|~start|set up"))
+    own = {root(word) for word in name_words(member_name(scope.target))}
+    said = {root(word) for token in words if token.is_word for word in token.key.split("_")}
+    return 2 * len(own & said) / len(own) + min(0.5, len(said & scope.result.hints) / 4) if own else 0
+
+
+@dataclass
+class _CriterionReader:
+    criterion: Criterion
+    scopes: list[Scope]
+    previous: list[Condition]  # the conditions of the criterion before
+    drafts: list[Draft] = field(default_factory=list)
+    current: list[Scope] = field(default_factory=list)
+    earlier: list[Condition] = field(default_factory=list)
+    setting: Condition = field(default_factory=Condition)
+    heading: Condition = field(default_factory=Condition)  # what introduces a table or a list holds for all of it
+    subject: tuple[Referent, ...] = ()
+
+    def read(self, text: Phrase) -> list[Draft]:
+        for index, (words, continues) in enumerate(_sentences(text)):
+            if not continues:
+                self.setting = Condition()
+            if len(words) > MAX_SENTENCE or index >= MAX_SENTENCES:
+                self.drafts.append(self._unread(self.scopes[0], Condition(), words))
+            else:
+                for piece in self._pieces(words):
+                    self._read_piece(piece)
+        return self.drafts
+
+    def _pieces(self, words: Phrase) -> list[Phrase]:
+        """Cut a sentence where it turns to another method, or where a colon starts to explain it."""
+        for joint in words.find_all(", and|:|, (so|that is|which means)"):
+            sides = (joint.before, joint.after)
+            if words[joint.start : joint.end].match(", and"):
+                named = [max(self.scopes, key=lambda scope: _naming(scope, side)) for side in sides]  # noqa: B023
+                if named[0] is not named[1] and min(map(_naming, named, sides)) >= 2:
+                    return [joint.before, *self._pieces(joint.after)]
+            elif (
+                joint.before
+                and joint.after
+                and not joint.after.search("ERR")
+                and any(self._states_a_rule(scope, joint.before) for scope in self.scopes)
+            ):
+                return [joint.before, words[joint.start :]]
+        return [words]
+
+    def _states_a_rule(self, scope: Scope, words: Phrase) -> bool:
+        sentence = self._attempt(scope, words)[0]
+        return (
+            sentence.complete and all(_is_credible(scope, clause) for clause in sentence.clauses) and sentence.cost < 2
+        )
+
+    def _attempt(self, scope: Scope, words: Phrase, *, inclusive: bool = True) -> tuple[Sentence, Remarks]:
+        remarks = take_remarks(scope.join_names(words.without(f"^ ([|,|:)* ({_EXAMPLE}|that is)? ,?")), scope)
+        return read_sentence(
+            remarks.rest, scope, self.subject if scope in self.current else (), inclusive=inclusive
+        ), remarks
+
+    def _read_piece(self, words: Phrase) -> None:
+        attempts = {scope: self._attempt(scope, words) for scope in self.scopes}
+        naming = {scope: _naming(scope, remarks.rest) for scope, (_, remarks) in attempts.items()}
+        ranks = {
+            scope: min(sentence.cost, 10) / 6 - naming[scope] - 0.75 * (scope in self.current)
+            for scope, (sentence, _) in attempts.items()
+        }
+        best = min(self.scopes, key=lambda scope: ranks[scope])
+        errors = words.search("ERR") and best.target.role is Role.METHOD
+        chosen = [s for s in self.scopes if s is best or (errors and naming[s] >= 2 and attempts[s][0].cost < 1)]
+        rivals = [s for s in self.scopes if s not in chosen and ranks[s] - ranks[best] < 0.5]
+        doubts = (f"it is taken to be about {best.target.name}",) if rivals else ()
+        earlier, before = list(self.earlier), len(self.drafts)
+        for scope in chosen:
+            self.earlier = list(earlier) if scope in self.current else []
+            sentence, remarks = attempts[scope]
+            if self._is_beside_the_point(scope, words, sentence):
+                continue
+            strict = self._attempt(scope, words, inclusive=False)[0] if words.search("between|up to") else sentence
+            self.drafts += self._drafts(scope, words, (sentence, strict), remarks)
+            self.setting = sentence.setting if sentence.setting.atoms else self.setting
+            self.subject = sentence.clauses[-1].condition.subject or self.subject
+        self.current = chosen
+        self.drafts[before:] = [replace(draft, doubts=draft.doubts + doubts) for draft in self.drafts[before:]]
+
+    def _is_beside_the_point(self, scope: Scope, words: Phrase, sentence: Sentence) -> bool:
+        """Whether words that cannot be read only restate the rule before them, or introduce what follows."""
+        if sentence.complete and all(_is_credible(scope, clause) for clause in sentence.clauses):
+            return False
+        used = {value for draft in self.drafts for text in draft.rule.expressions for value in constants(text)}
+        fresh = [token for token in words if token.key in ("NUM", "PCT", "STR", "ERR") and token.number not in used]
+        if words.match(":|,") and self.drafts and not self.drafts[-1].unread:
+            return not fresh
+        if self.criterion.tables and not self.drafts and not fresh:
+            heading = read_condition(scope.join_names(words), scope)
+            vague = Condition(doubts=(f'"{words}" is taken to mean the ordinary case',), ordinary=True)
+            self.heading = vague if heading.unread else heading
+            return True
+        return bool(words.match("(for? ~example|task|~note) :? $"))
+
+    def _drafts(
+        self, scope: Scope, words: Phrase, readings: tuple[Sentence, Sentence], remarks: Remarks
+    ) -> Iterator[Draft]:
+        sentence, strict = readings
+        if remarks.rounding and not any(clause.outcome for clause in sentence.clauses) and len(remarks.rest) <= 6:
+            yield from self._rounding(scope, words, remarks, Clause(Condition()))
+            return
+        if (not sentence.complete or sentence.cost > 1) and (example := self._positional_example(scope, words)):
+            yield example
+            return
+        for clause, narrow in itertools.zip_longest(sentence.clauses, strict.clauses[: len(sentence.clauses)]):
+            condition = self._in_context(scope, clause, remarks, words)
+            if not _is_credible(scope, replace(clause, condition=condition)):
+                yield self._unread(scope, condition, words)
+                continue
+            sure = self._in_context(scope, narrow or clause, remarks, words).text
+            self.earlier.append(condition)
+            for draft in self._stated(scope, words, replace(clause, condition=condition), remarks):
+                if sure != condition.text and NEVER not in (sure, condition.text):
+                    edge = replace(draft.rule, when=all_of(condition.text, negation(sure)))
+                    yield replace(draft, rule=replace(draft.rule, when=sure))
+                    yield replace(draft, rule=edge).doubting("the limit itself is taken to be included")
+                elif condition.text != NEVER:
+                    yield draft
+            if condition.unread:
+                yield self._unread(scope, condition, words)
+
+    def _in_context(self, scope: Scope, clause: Clause, remarks: Remarks, words: Phrase) -> Condition:
+        condition = clause.condition
+        if clause.otherwise in (Otherwise.MORE, Otherwise.LESS) and not self.drafts and not self.earlier:
+            doubt = Condition(doubts=("it is taken to carry on from the criterion before",))
+            condition &= remainder(self.previous, clause.otherwise) & doubt
+        elif clause.otherwise:
+            condition &= remainder(self.earlier, clause.otherwise)
+        if not self.setting.variables & condition.variables:
+            condition = self.setting & condition
+        condition = self.heading & condition
+        worked = _is_worked(scope, clause, words)
+        if worked and self.earlier:
+            kept = [
+                a for a in self.earlier[0].atoms if a.value and not a.subject and a.variable not in condition.variables
+            ]
+            condition &= Condition(*[all_of(*(atom.text for atom in kept))] * 2, tuple(kept))
+        if condition.ordinary or worked:
+            free = [
+                f for f in scope.flags if not f.within and f.expression not in condition.variables | remarks.regardless
+            ]
+            plain = all_of(*(f.expression if f.default == "True" else f"not {f.expression}" for f in free))
+            condition &= Condition(plain, plain if scope.named_flags >= {f.expression for f in free} else ALWAYS)
+        return condition
+
+    def _stated(self, scope: Scope, words: Phrase, clause: Clause, remarks: Remarks) -> Iterator[Draft]:
+        condition, outcome = clause.condition, clause.outcome
+        doubts = condition.doubts + tuple(f'"{word}" matches nothing in the signature' for word in condition.strange)
+        part = clause.part.expression if clause.part else ""
+        rule = Rule("", self.criterion.id, scope.target.id, Effect.UNREAD, when=condition.text)
+        rule = replace(rule, fallback=clause.otherwise is Otherwise.REST, regardless=tuple(sorted(remarks.regardless)))
+        draft = Draft(rule, str(words), doubts, _is_worked(scope, clause, words))
+        for change in clause.changes:
+            yield replace(draft, rule=replace(rule, effect=change.effect, value=change.value, part=change.part))
+        if outcome is None:
+            return
+        value: str | None = outcome.value
+        if remarks.rounding and outcome.effect in (Effect.RETURNS, Effect.ADDS):
+            value = _rounded(outcome, remarks, clause.part or scope.result)
+        if value is None:
+            yield self._unread(scope, condition, words)
+            return
+        stated = replace(rule, effect=outcome.effect, value=value, part=part)
+        yield replace(draft, rule=stated, doubts=doubts + outcome.doubts)
+        if remarks.rounding and outcome.effect is Effect.SCALES:
+            yield from self._rounding(scope, words, remarks, clause)
+
+    def _rounding(self, scope: Scope, words: Phrase, remarks: Remarks, clause: Clause) -> Iterator[Draft]:
+        assert remarks.rounding
+        part = clause.part or next(iter(scope.named(words, scope.parts)), None)
+        into = part or scope.result
+        of_discount = remarks.rounding.words.search("~discount|reduction") and "discount" not in into.words
+        value = remarks.rounding.applied("result", into, mirrored=bool(of_discount))
+        if value is None:
+            yield self._unread(scope, clause.condition, words)
+            return
+        unclear = clause.outcome and clause.outcome.discount and not (of_discount or into.fit(remarks.rounding.words))
+        doubts = ("the result is taken to be what is rounded, not the discount",) if unclear else ()
+        rule = Rule("", self.criterion.id, scope.target.id, Effect.ROUNDS, value, clause.condition.text)
+        yield Draft(replace(rule, part=part.expression if part else ""), str(words), doubts)
+
+    def _positional_example(self, scope: Scope, words: Phrase) -> Draft | None:
+        """ "From 9 to 3 is 5": as many numbers as there are arguments, then the result, and no logic between."""
+        numbers = [token for token in words if token.key == "NUM"]
+        required = [p.name for p in scope.target.parameters if p.default is None]
+        plain = {q.expression for q in scope.quantities} >= set(required) and not any(t.key in LOGIC for t in words)
+        if not (
+            plain and self.drafts and len(numbers) == len(required) + 1 and words.search("(is|gives) NUM WORD? ]? $")
+        ):
+            return None
+        arguments = tuple((name, spell(token.number)) for name, token in zip(required, numbers, strict=False))
+        rule = Rule(
+            "", self.criterion.id, scope.target.id, Effect.RETURNS, spell(numbers[-1].number), arguments=arguments
+        )
+        return Draft(rule, str(words), ("its numbers are taken to be the arguments in order",), worked=True)
+
+    def _unread(self, scope: Scope, condition: Condition, words: Phrase) -> Draft:
+        error = next((token.text for token in words if token.key == "ERR"), "")
+        known = free_names(condition.bound) <= {name for r in scope.referents for name in free_names(r.expression)}
+        rule = Rule("", self.criterion.id, scope.target.id, Effect.UNREAD, error, condition.bound if known else ALWAYS)
+        return Draft(rule, str(words))
+
+
+def _rounded(outcome: Outcome, remarks: Remarks, into: Referent) -> str | None:
+    assert remarks.rounding
+    if outcome.discount and not into.fit(remarks.rounding.words):
+        taken = remarks.rounding.applied(f"-({outcome.value})", into)
+        return taken and f"-{taken}"
+    return remarks.rounding.applied(outcome.value, into)
+
+
+def _is_credible(scope: Scope, clause: Clause) -> bool:
+    """A function that takes arguments does not give one constant, or fail, whatever they are."""
+    outcome = clause.outcome
+    if outcome is None:
+        return bool(clause.changes)
+    constant = outcome.effect is Effect.RAISES or (outcome.effect is Effect.RETURNS and not free_names(outcome.value))
+    at_birth = scope.target.role is Role.CONSTRUCTOR and clause.part
+    return bool(not constant or clause.condition.atoms or clause.otherwise or at_birth or not scope.referents)
+
+
+def _is_worked(scope: Scope, clause: Clause, words: Phrase) -> bool:
+    """Whether a clause gives one input and its result, and so speaks of no flag that it does not name."""
+    pinned = {atom.variable for atom in clause.condition.atoms if atom.value}
+    numbers = {q.expression for q in scope.quantities if not q.derived and q.default is None}
+    constant = clause.outcome and clause.outcome.effect is Effect.RETURNS and not free_names(clause.outcome.value)
+    nonzero = any(atom.value not in (None, "0") and atom.subject for atom in clause.condition.atoms)
+    return bool(constant and (words.search(_EXAMPLE) or (nonzero and pinned >= numbers)))

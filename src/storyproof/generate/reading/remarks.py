@@ -1,0 +1,115 @@
+"""Takes out of a sentence the remarks that stand apart from its logic: what does not matter, and how to round."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from storyproof.domain.expressions import free_names
+from storyproof.domain.rules import ANYTHING
+from storyproof.domain.signatures import Kind
+from storyproof.generate.reading.english import root
+from storyproof.generate.reading.phrases import Phrase
+from storyproof.generate.reading.scope import Referent, Scope, unit_after
+from storyproof.generate.reading.units import CENT, MAJOR, spell, unit_named
+
+_UNTIL_VERB = "((?!,|;|:|]|shall|~raise|~return|costs|pays|gets|then) _)*"
+_INDIFFERENCE = f"""
+    ([|,)? (and (?=whatever|however|regardless))? (
+        (regardless|irrespective|independent) (of|whether)|whatever|whoever|whenever (?=it|they)|however (?!,)|no matter
+        |whether|with or without|even (if|when|for|on|with|without|at|though|after|in|where|a|an)
+    ) {_UNTIL_VERB} (]|, (?!or|and))?
+    |([|,) WORD{{1,2}} or (not|otherwise) (]|,)?
+    |([|,) (WORD|STR){{1,3}} (included|too|alike) (]|,|$)
+    |([|,) including {_UNTIL_VERB} (]|,)?
+    |(of|at|for|in) (any|every) (size|length|age|weight|value|amount|kind|time|distance|level)
+"""
+# A pointer to a limit that another criterion states, or to the reason for a rule.
+_ASIDE = """,? (until|up to|subject to|before) (the|any) WORD? (maximum|cap|limit|minimum) ((?!,|NUM) _)* (,|$)
+    |,? unless (a|an|another|the) WORD{1,3} (says|states|applies) otherwise?
+    |,? (so that|because|in order to) ((?!NUM|ERR) _)* $"""
+_ROUNDING = """([|,)? (and|with|then)? ((the|any|each|its) WORD{1,2})? (is|are|be|being)? (always)? ~round
+    ((?!,|]|plus|when|if|up to a (maximum|cap)|but) _)* (, (with|where)? (a|an)? (half|halves|ties) ((?!,) _)*)? (]|,)?
+    |([|,)? (with|and)? (any)? (~fraction|remainder) ((?!,) _)* (dropped|discarded|ignored) (]|,)?"""
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """How a value is rounded. `words` are those that said so, which may name what is rounded."""
+
+    function: str
+    words: Phrase
+
+    def applied(self, expression: str, into: Referent, *, mirrored: bool = False) -> str | None:
+        """The expression rounded, or None if the step is not clear. `mirrored` rounds what was taken off it."""
+        function = self.function
+        if mirrored:
+            function = {"ceil": "floor", "floor": "ceil"}.get(function, "round")
+        if places := self.words.search("(?P<count>NUM) (decimal|decimals|dp|places)"):
+            return f"{function}({expression}, {spell(places.number('count'))})"
+        step = self._step(into)
+        if step is None:
+            return None
+        if step in (1, Fraction(1, 100)):
+            return f"{function}({expression}{'' if step == 1 else ', 2'})"
+        return f"{function}(({expression}) / {spell(step)}) * {spell(step)}"
+
+    def _step(self, into: Referent) -> Fraction | None:
+        found = self.words.search(
+            "to (the|a|an)? (nearest|next)? whole? (multiple of)? (?P<count>NUM)? (?P<unit>WORD)?"
+        )
+        count = found.number("count") if found and found["count"] else Fraction(1)
+        unit = unit_named(found["unit"].tokens[0].key) if found and found["unit"] else None
+        if found and found["count"]:
+            unit = unit_after(self.words, found.spans["count"][0])
+        own = into.unit or (MAJOR if unit == CENT and into.kind is not Kind.INT else unit)
+        if unit and own:
+            return count * Fraction(unit.size, own.size) if unit.dimension == own.dimension else None
+        return count if count > 0 and (into.kind is Kind.INT or self.words.search("whole|NUM|integer")) else None
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """A sentence without its remarks. `regardless` names what is said not to matter."""
+
+    rest: Phrase
+    regardless: frozenset[str] = frozenset()
+    rounding: Rounding | None = None
+
+
+def take_remarks(sentence: Phrase, scope: Scope) -> Remarks:
+    regardless: set[str] = {ANYTHING} if sentence.search("always|instead|~override|in all cases") else set()
+    for found in sentence.find_all(_INDIFFERENCE):
+        regardless |= _mentioned(sentence[found.start : found.end], scope) or {ANYTHING}
+    rest = _cut(sentence, _INDIFFERENCE).without(_ASIDE).without("always|instead|in all cases")
+    if len(ends := [q.name for q in scope.quantities if q.kind is Kind.DATE and not q.within]) == 2:
+        rest = rest.without(f"from the? {ends[0]} WORD? (to|until|up to but not including) the? {ends[1]} (date|day)?")
+    found = rest.search(_ROUNDING)
+    if not found or (found.start and rest[found.start : found.end].match("~round (?!up|down|to|half)")):
+        return Remarks(rest, frozenset(regardless))
+    words = rest[found.start : found.end]
+    return Remarks(_cut(rest, _ROUNDING), frozenset(regardless), Rounding(_direction(words), words))
+
+
+def _cut(sentence: Phrase, pattern: str) -> Phrase:
+    """Remove each match, keeping a closing comma that the rest of the sentence needs."""
+    for found in reversed(sentence.find_all(pattern)):
+        comma = sentence[found.end - 1 : found.end]
+        sentence = (
+            found.before + (comma if comma.match(",") and found.after and found.before else Phrase()) + found.after
+        )
+    return sentence
+
+
+def _mentioned(words: Phrase, scope: Scope) -> set[str]:
+    said = {root(token.key) for token in words} | {root(token.text) for token in words}
+    found = [r for r in scope.referents if r.fit(words) or said & {root(value) for value in r.values}]
+    return {name for referent in found for name in free_names(referent.expression)}
+
+
+def _direction(words: Phrase) -> str:
+    if words.search("half|halves|ties|nearest|NUM decimal") and not words.search("~round WORD? (up|down) to"):
+        if words.search("even|banker|bankers"):
+            return "round_half_even"
+        return "round_half_up" if words.search("up|upwards|away") else "round"
+    if words.search("down|downwards|dropped|discarded|ignored"):
+        return "floor"
+    return "ceil" if words.search("up|upwards") else "round"

@@ -1,0 +1,140 @@
+"""Gives stories their verdicts from the tests that exist, and keeps the run."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from storyproof.domain.judgement import failing
+from storyproof.domain.progress import OnProgress, silent
+from storyproof.domain.story import Story
+from storyproof.domain.verdicts import Verdict, Verification
+from storyproof.errors import InputError, MachineError
+from storyproof.formats.lock import lock_text
+from storyproof.formats.python import find_code, read_outline
+from storyproof.formats.reports.report import Report, Usage, build_report
+from storyproof.formats.sources import ReadOptions
+from storyproof.formats.stories import read_stories
+from storyproof.generate.coverage import Coverage
+from storyproof.generate.inference import with_criteria
+from storyproof.verify.engine import verify as run_verification
+from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.project import Project
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What to work on. Whatever is left out comes from the project's settings."""
+
+    stories: Sequence[str | Path] = ()
+    code: Path | None = None
+    tests: Path | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    fail_on: Collection[Verdict] | None = None
+
+
+@dataclass(frozen=True)
+class Material:
+    """A brief with its stories read and its paths settled."""
+
+    stories: tuple[Story, ...]
+    code: Path
+    tests: Path
+    warnings: tuple[str, ...]
+
+
+def gather(project: Project, brief: Brief) -> Material:
+    settings = project.settings
+    given = {"STORY": brief.stories or settings.stories, "--code": brief.code or settings.code}
+    for name, value in (given | {"--tests": brief.tests or settings.tests}).items():
+        if not value:
+            raise InputError("missing_argument", f"{name} is missing; give it, or set it once with `storyproof init`")
+    code, tests = brief.code or settings.code, brief.tests or settings.tests
+    assert code
+    assert tests
+    found = read_stories(brief.stories or settings.stories, brief.reading)
+    return Material(found.stories, code, tests, tuple(map(str, found.warnings)))
+
+
+def verify(project: Project, brief: Brief, *, confirm: bool = False, on_progress: OnProgress = silent) -> Report:
+    """Judge each criterion by its marked tests. With `confirm`, stale tests are first accepted as still right."""
+    material = gather(project, brief)
+    ledger = Ledger(material.tests, project)
+    stories = [ledger.identified(story if story.criteria else remembered(story, ledger)) for story in material.stories]
+    if not any(story.criteria for story in stories):
+        remedy = "list them under a heading such as `Acceptance criteria`, or let `storyproof prove` propose some"
+        raise InputError("no_criteria", f"{stories[0].position or stories[0].key}: no criteria were found; {remedy}")
+    warnings = [*material.warnings, *(f"{story.key} has no criteria" for story in stories if not story.criteria)]
+    if confirm and material.tests.exists():
+        with ledger.editing():
+            ledger.confirm(stories)
+    verification = check(project, ledger, stories, material.code, on_progress)
+    warnings += remember(ledger, stories, verification)
+    return conclude(project, ledger, verification, "verify", brief.fail_on, warnings)
+
+
+def remembered(story: Story, ledger: Ledger) -> Story:
+    """A story without criteria, with those that were proposed for it before."""
+    known = ledger.lock.stories.get(story.key)
+    return with_criteria(story, [c.text for c in known.criteria.values() if c.inferred] if known else [])
+
+
+def check(
+    project: Project, ledger: Ledger, stories: Sequence[Story], code: Path, on_progress: OnProgress
+) -> Verification:
+    rules = [ledger.lock.stories[story.key].rules for story in stories if story.key in ledger.lock.stories]
+    return run_verification(
+        ledger.claims(stories),
+        code=code,
+        tests=ledger.tests,
+        project_root=project.root,
+        provenance=lambda test: ledger.provenance(ledger.id_of(test)),
+        covering=Coverage(read_outline(find_code(code)).targets, rules) if any(rules) else None,
+        sandbox=project.settings.sandbox,
+        settings=project.settings.verify,
+        on_progress=on_progress,
+    )
+
+
+def remember(ledger: Ledger, stories: Sequence[Story], verification: Verification) -> list[str]:
+    """Note a run in the lock file. Tests in a read-only place can still be judged, so that is only a warning."""
+    try:
+        with ledger.editing():
+            for story in stories:
+                ledger.note_story(story)
+            ledger.note_results([test for result in verification.criteria for test in result.tests], stories)
+    except MachineError as error:
+        if error.code != "cannot_write":
+            raise
+        return [f"{error}; until then, changed criteria and regressions go unnoticed"]
+    return []
+
+
+def conclude(
+    project: Project,
+    ledger: Ledger,
+    verification: Verification,
+    kind: str,
+    fail_on: Collection[Verdict] | None,
+    warnings: Sequence[str],
+    *,
+    model: str | None = None,
+    usage: Usage | None = None,
+    written: Sequence[Path] = (),
+    replies: Sequence[Mapping[str, object]] = (),
+) -> Report:
+    """Make the report, and store it with the exact tests, lock and model replies behind it."""
+    failed = [result.criterion.id for result in failing(verification.criteria, fail_on)]
+    shown = [path.relative_to(project.root) if path.is_relative_to(project.root) else path for path in written]
+    report = build_report(
+        verification, kind=kind, failing=failed, model=model, usage=usage, written=shown, warnings=warnings
+    )
+    ran = {ledger.base / test.id.partition("::")[0] for result in verification.criteria for test in result.tests}
+    folders = {folder for path in ran for folder in path.parents if folder.is_relative_to(ledger.base)}
+    paths = [path for path in (*ran, *(folder / "conftest.py" for folder in folders)) if path.is_file()]
+    files = {f"tests/{p.relative_to(ledger.base).as_posix()}": p.read_bytes() for p in paths if ".." not in p.parts}
+    files[f"tests/{ledger.path.name}"] = lock_text(ledger.lock).encode(errors="replace")
+    files |= {
+        f"replies/{number:03}.json": json.dumps(reply, indent=2).encode() for number, reply in enumerate(replies, 1)
+    }
+    return project.record(report, files)
