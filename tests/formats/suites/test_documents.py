@@ -16,7 +16,8 @@ DOCUMENTS = {
         </custom></case></cases></section></sections></section></sections></suite>
         """,
     "testlink xml": """
-        <testsuite name=""><testsuite name="Shop"><testsuite name="Pay"><testcase internalid="90" name="By card">
+        <!-- exported --><testsuite name=""><details><![CDATA[<table><tr><td>Scope</td></tr></table>]]></details>
+        <testsuite name="Shop"><testsuite name="Pay"><testcase internalid="90" name="By card">
         <externalid>7</externalid><importance>3</importance><preconditions><![CDATA[<p>Signed in</p>]]></preconditions>
         <steps><step><step_number>1</step_number><actions><p>Pay</p></actions><expectedresults>Paid</expectedresults>
         </step></steps><custom_fields><custom_field><name>Owner</name><value>QA</value></custom_field></custom_fields>

@@ -1,7 +1,7 @@
 """From paths to cases: recognise each file, read it, and name the cases."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +44,7 @@ def read_cases(paths: Iterable[str | Path], options: ReadOptions | None = None) 
     notices = Notices()
     cases: list[Case] = []
     unusable: list[Source] = []
-    for source in _sources(paths, notices):
+    for source in load_sources(paths, notices):
         try:
             cases += _read_source(source, options, notices)
         except InputError as error:
@@ -55,24 +55,6 @@ def read_cases(paths: Iterable[str | Path], options: ReadOptions | None = None) 
     if unusable and not cases:
         raise InputError("no_cases", f"{notices.skipped[-1]}; no other file in the folder holds test cases either")
     return CaseReading(with_unique_aliases(cases, notices), notices.warnings, notices.skipped)
-
-
-def _sources(paths: Iterable[str | Path], notices: Notices) -> Iterator[Source]:
-    """An empty file is a mistake, except that Gherkin allows one."""
-    wanted = []
-    for path in paths:
-        if str(path).endswith(".feature") and _is_empty(Path(path)):
-            notices.warn(Position(str(path)), "the file is empty")
-        else:
-            wanted.append(path)
-    return load_sources(wanted, notices)
-
-
-def _is_empty(path: Path) -> bool:
-    try:
-        return path.is_file() and not path.stat().st_size
-    except OSError:
-        return False
 
 
 def _read_source(source: Source, options: ReadOptions, notices: Notices) -> list[Case]:

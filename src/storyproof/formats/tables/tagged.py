@@ -7,7 +7,10 @@ from storyproof.formats.markup import defused, html_to_text
 from storyproof.formats.tables.sheets import MAX_CELLS, Row, Sheet, tidy, too_large
 
 _SPREADSHEET_XML = "urn:schemas-microsoft-com:office:spreadsheet"
-_HTML_START = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|!--|html|head|meta|body|table|style|div)", re.I)
+_HTML_START = re.compile(
+    r"(?:\s*(?:<\?xml[^>]*>|<!--.*?-->))*+\s*<(?:!doctype html|html|head|meta|body|table|style|div|h[1-6])\b",
+    re.IGNORECASE | re.DOTALL,
+)
 _WIDEST = 16_384
 
 
