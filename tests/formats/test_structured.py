@@ -34,6 +34,7 @@ def test_half_a_surrogate_pair_is_replaced():
         (load_json, "[" * 100_000, "nested more than"),
         (load_yaml, "a: 1\nb: c: d", "f:2: is not valid YAML"),
         (load_yaml, "[" * 150 + "]" * 150, "nested more than"),
+        (load_yaml, "a:\n\t- b", "f:2: .*indented with a tab"),
         (load_yaml, "a: &a [*a]", "no finished value"),
         (load_yaml, DOUBLING, "aliases expand"),
         (xml, "<a>\n<b></a>", "f:2: is not valid XML"),

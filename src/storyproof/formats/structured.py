@@ -18,6 +18,8 @@ MAX_ALIASED_VALUES = 1_000_000
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,100}encoding=["']([\w.-]+)""")
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+# Text copied from a web page has no-break spaces where YAML needs plain ones.
+_PASTED_SPACES = re.compile(r"^[ \xa0-]*+(?:[\w-]++:\xa0)?", re.MULTILINE)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -84,6 +86,7 @@ def load_yaml(text: str, name: str) -> object:
     import yaml
 
     builder = _YamlBuilder(name)
+    text = _PASTED_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), text) if "\xa0" in text else text
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             line = event.start_mark.line + 1
@@ -98,7 +101,10 @@ def load_yaml(text: str, name: str) -> object:
     except (yaml.YAMLError, UnicodeError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or "it holds a character that YAML forbids"
-        where = f"{name}:{mark.line + 1 if mark else 1}"
+        line = mark.line + 1 if mark else 1
+        if any(row.lstrip(" ").startswith("\t") for row in text.split("\n")[line - 1 : line]):
+            problem = "it is indented with a tab, where YAML allows only spaces"
+        where = f"{name}:{line}"
         raise InputError("bad_yaml", f"{where}: is not valid YAML ({problem}); correct that line") from error
     documents = [document for document in builder.documents if document != ""]
     return documents[0] if len(documents) == 1 else documents

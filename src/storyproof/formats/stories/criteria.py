@@ -110,6 +110,7 @@ class _Grouping:
         self._open: _Group | None = None
         self._background: list[Block] = []
         self._listed = any(_stands_out(block) for block in self._blocks)
+        self._last_label = max((index for index, block in enumerate(self._blocks) if block.name), default=0)
         self._leads_to_then = _leads_to_then(self._blocks)
 
     def groups(self) -> list[_Group]:
@@ -144,7 +145,9 @@ class _Grouping:
         if block.kind is Kind.TABLE:
             return bool(head.name) or not _lists_criteria(block)
         if head.name and head.kind is not Kind.ITEM:
-            return _belongs_to_named(group, block)
+            # Between two labels, a paragraph can only be part of the first.
+            enclosed = index < self._last_label and block.kind is Kind.TEXT and not (block.name or block.step)
+            return (enclosed and not self._blocks[index + 1].name) or _belongs_to_named(group, block)
         if block.kind is Kind.HEADING or (block.name and block.indent <= head.indent):
             return False
         nested = head.kind is Kind.ITEM and block.indent > head.indent + (block.marker == head.marker)
@@ -242,9 +245,9 @@ def _belongs_to_named(group: _Group, block: Block) -> bool:
         return group.steps[-1].step is Step.GIVEN and not _is_whole(group.steps[-1])
     if head.kind is Kind.HEADING or block.step or block.kind is Kind.ITEM:
         return True
-    return not block.is_label and (
-        not block.spaced or (len(group.blocks) == 1 and (head.is_label or not head.name.rest))
-    )
+    last = group.blocks[-1]
+    awaited = last.is_label or (last is head and not head.name.rest) or (last.step and " " not in last.text)
+    return not block.is_label and (not block.spaced or bool(awaited))
 
 
 def _is_subitem(head: Block, block: Block) -> bool:

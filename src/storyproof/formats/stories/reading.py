@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from storyproof.domain.story import Position, Story
 from storyproof.errors import InputError
 from storyproof.formats.gherkin import looks_like_gherkin, parse_feature
-from storyproof.formats.markup import html_to_text
 from storyproof.formats.sources import Notice, Notices, ReadOptions, Source, load_sources, read_text
-from storyproof.formats.stories.cards import Card, read_card, read_cards
+from storyproof.formats.stories.cards import Card, html_as_markdown, read_card, read_cards
 from storyproof.formats.stories.documents import read_markdown, split_front_matter
 from storyproof.formats.stories.drafts import Draft, distinct, finish, with_keys
 from storyproof.formats.stories.features import read_feature
@@ -29,7 +28,10 @@ from storyproof.formats.tables import (
 )
 
 _JSON = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+(?:[{\[]\s*+[{\["\]}]|"[^"\n]*+"\s*+[,\]]|\]\s*+\Z))')
+_DATA_FENCE = re.compile(r"\s*+```(?:jsonc?|ya?ml|csv|(?=\n[{\[]))[ \t]*\n")
+_COMMENTS = re.compile(r"(?:\s*+(?://.*+|/\*.*\*/)\n)++")
 _XML = re.compile(r"\s*+(?:<!--.{0,2000}?-->\s*+){0,3}<(?:\?xml|rss\b|channel>|item>|!DOCTYPE (?!html))", re.DOTALL)
+_BROWSER_NOTE = re.compile(r"\s*+This XML file does not appear[^<]{0,200}+(?=<)")
 _HTML = re.compile(r"\s*+<(?:!doctype html|html|body)\b", re.IGNORECASE)
 _YAML_START = re.compile(r"(?:\s*+(?:#.*+|---|%YAML.*+)\n)*+\s*+(?:-\s++)?[\"']?[\w.-]++[\"']?:(?:\s|$)")
 _YAML_STORY_KEY = re.compile(
@@ -101,22 +103,33 @@ def _read_source(source: Source, options: ReadOptions, notices: Notices) -> list
         return _refuse(source, "is code, not a story; name the file to read it anyway")
     if is_workbook(source.data):
         return _read_sheets(read_workbook(source.name, source.data), source, options, notices)
-    text = read_text(source, options, notices)
+    text = _unwrapped(read_text(source, options, notices))
     if _JSON.match(text):
         return _read_records(_load_json(text, source), source, options, notices)
     if is_tagged_table(text) and (drafts := _read_tagged(text, source, options, notices)):
         return drafts
     if _HTML.match(text):
-        text = html_to_text(text)
+        text = html_as_markdown(text)
     elif _XML.match(text):
         return _read_xml(source, options, notices)
+    elif copied := _BROWSER_NOTE.match(text):
+        bare = "\n" * copied[0].count("\n") + text[copied.end() :]
+        return _read_xml(replace(source, data=bare.encode()), replace(options, encoding="utf-8"), notices)
     # To Gherkin and YAML a heading is a comment, so what is plainly Markdown is not offered to them.
-    for reader in (
-        () if _MARKDOWN.match(text) and not source.name.endswith(".feature") else (_read_gherkin, _read_yaml, _read_csv)
-    ):
+    is_markdown = _MARKDOWN.match(text) and not source.name.endswith(".feature")
+    for reader in () if is_markdown else (_read_gherkin, _read_yaml, _read_csv):
         if (found := reader(text, source, options, notices)) is not None:
             return found
     return read_markdown(text, source, options, notices) or _refuse(source, "holds no story")
+
+
+def _unwrapped(text: str) -> str:
+    """Data without the fence or the comment lines that came with it when it was copied. Lines keep their numbers."""
+    if (fence := _DATA_FENCE.match(text)) and text.rstrip().endswith("\n```") and text.count("\n```", fence.end()) == 1:
+        text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
+    if (comments := _COMMENTS.match(text)) and _JSON.match(text, comments.end()):
+        return "\n" * comments[0].count("\n") + text[comments.end() :]
+    return text
 
 
 def _refuse(source: Source, problem: str) -> list[Draft]:
@@ -124,9 +137,9 @@ def _refuse(source: Source, problem: str) -> list[Draft]:
 
 
 def _load_json(text: str, source: Source) -> object:
-    lines = text.strip().split("\n")
+    lines = text.rstrip().split("\n")
     if len(lines) > 1 and all(line.startswith("{") and line.rstrip().endswith("}") for line in lines):
-        text = f"[{(',' + chr(10)).join(lines)}]"
+        text = "[" + ",\n".join(lines) + "]"  # JSON Lines
     try:
         return load_json(text, source.name)
     except InputError:
@@ -158,13 +171,14 @@ def _read_gherkin(text: str, source: Source, options: ReadOptions, notices: Noti
     try:
         feature = parse_feature(text, source.name)
     except InputError:
-        if named and not looks_like_gherkin(text) and not _FEATURE_LINE.search(text):
-            tentative = read_markdown(text, Source(source.name, source.data, named=False), options, Notices())
-            if tentative:
-                return None
-        if named or not (_NOT_GHERKIN.search(text) or len(_FEATURE_LINE.findall(text)) > 1):
-            raise
-        return None
+        features = len(_FEATURE_LINE.findall(text))
+        if named:
+            is_prose = not features and not looks_like_gherkin(text) and _tells_story(text, source, options)
+        else:
+            is_prose = features > 1 or _NOT_GHERKIN.search(text) is not None
+        if is_prose:
+            return None
+        raise
     if feature is None:
         notices.skip(Position(source.name), "holds no feature")
         return []
@@ -190,11 +204,16 @@ def _read_yaml(text: str, source: Source, options: ReadOptions, notices: Notices
 
 def _read_csv(text: str, source: Source, options: ReadOptions, notices: Notices) -> list[Draft] | None:
     named = source.name.lower().endswith((".csv", ".tsv"))
-    if not looks_like_csv(text, options.columns) and not (named and options.columns):
-        probe = Source(source.name, source.data, named=False)
-        if not named or read_markdown(text, probe, options, Notices()):
-            return None
-    return _read_sheets(read_text_tables(source.name, text), source, options, notices)
+    if looks_like_csv(text, options.columns) or (
+        named and (options.columns or not _tells_story(text, source, options))
+    ):
+        return _read_sheets(read_text_tables(source.name, text), source, options, notices)
+    return None
+
+
+def _tells_story(text: str, source: Source, options: ReadOptions) -> bool:
+    """Whether the text, read as prose, gives real evidence of a story."""
+    return bool(read_markdown(text, replace(source, named=False), options, Notices()))
 
 
 def _read_tagged(text: str, source: Source, options: ReadOptions, notices: Notices) -> list[Draft]:

@@ -122,8 +122,11 @@ def passage_at(blocks: Sequence[Block], start: int, limit: int, *, headed: bool 
     """The criteria under the heading at `start`, or those that begin there, up to whatever ends them."""
     heading = blocks[start]
     first: Block | None = None if headed else heading
+    resumes = 0
     for index in range(start + 1, limit):
         block = blocks[index]
+        if index < resumes:
+            continue
         if _is_next_story(blocks, index, first, limit):
             title = title_before(blocks, index, start + 2)
             return Passage(start, index if title is None else title, headed)
@@ -132,9 +135,24 @@ def passage_at(blocks: Sequence[Block], start: int, limit: int, *, headed: bool 
             return Passage(start, index if title is None else title, headed)
         following = blocks[index + 1] if index + 1 < limit else None
         if _ends(heading, first, block, following) or (not headed and _ends_loose(heading, blocks[index - 1], block)):
-            return Passage(start, index, headed)
+            resumes = _next_label(blocks, index, limit) if headed and first and first.name else 0
+            if not resumes:
+                return Passage(start, index, headed)
         first = first or (block if block.kind is not Kind.RULE else None)
     return Passage(start, limit, headed)
+
+
+def _next_label(blocks: Sequence[Block], index: int, limit: int) -> int:
+    """Where labelled criteria go on after a note on one of them, or 0 if they do not."""
+    for at in range(index, limit):
+        block = blocks[at]
+        if block.name:
+            return at if block.kind is not Kind.ITEM and block.name.number != 1 else 0
+        if block.kind is Kind.HEADING or block.section is Section.CRITERIA:
+            break
+        if opens_story(block) or narrative_at(blocks, at):
+            break
+    return 0
 
 
 def _is_next_story(blocks: Sequence[Block], index: int, first: Block | None, limit: int) -> bool:
