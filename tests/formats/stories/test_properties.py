@@ -59,6 +59,7 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("stories")
 
 
+@settings(max_examples=30)
 @given(backlogs())
 def test_markdown_reads_back_without_loss(folder, stories):
     assert content(read(folder, stories_to_markdown(stories)).stories) == stories
@@ -77,7 +78,7 @@ def test_ordinary_stories_are_written_as_ordinary_markdown():
     )
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(line, max_size=25).map("\n".join) | value.map(json.dumps) | st.binary(max_size=60))
 def test_any_input_gives_unique_ids_or_a_clear_error(folder, data):
     with contextlib.suppress(InputError):

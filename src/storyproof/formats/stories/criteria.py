@@ -104,7 +104,9 @@ class _Grouping:
     """Decides, block by block, whether each starts a criterion, belongs to the one before, or is neither."""
 
     def __init__(self, blocks: Sequence[Block], origin: Position, notices: Notices) -> None:
-        self._blocks = [block for block in blocks if block.kind is not Kind.RULE and not _is_feature_line(block)]
+        self._blocks = [
+            _unheaded(block) for block in blocks if block.kind is not Kind.RULE and not _is_feature_line(block)
+        ]
         self._origin, self._notices = origin, notices
         self._groups: list[_Group] = []
         self._open: _Group | None = None
@@ -162,6 +164,8 @@ class _Grouping:
         return within_step or (explains and block.kind is Kind.TEXT and not block.is_label)
 
     def _is_next_step(self, group: _Group, block: Block, index: int) -> bool:
+        if _is_false_and(group, block):
+            return False
         if group.blocks is self._background:
             return block.step in (Step.GIVEN, Step.AND) and not (block.spaced and group.steps)
         if not group.steps:
@@ -176,7 +180,8 @@ class _Grouping:
             return False
         if block.step is Step.WHEN and last.step is Step.GIVEN and states_outcome(block.text):
             return not last.text.endswith(".")
-        return self._leads_to_then[index] and not _is_whole(block) and last.step in (Step.GIVEN, block.step)
+        open_ended = last.step is Step.GIVEN or (last.step is block.step and not last.text.endswith("."))
+        return open_ended and self._leads_to_then[index] and not _is_whole(block)
 
     def _only_introduces(self, block: Block, following: Block | None, index: int) -> bool:
         """Whether `block` is a group's heading, a lead-in or a closing remark."""
@@ -199,6 +204,20 @@ class _Grouping:
             self._notices.skip(replace(self._origin, line=block.line), message)
             return True
         return block.is_label and (following is not None or block.kind is Kind.HEADING or not block.emphasis)
+
+
+def _unheaded(block: Block) -> Block:
+    """A heading that is only "Given", "When" or "Then" is a step, whose text is listed under it."""
+    bare = block.kind is Kind.HEADING and block.step and " " not in block.text
+    return replace(block, kind=Kind.TEXT, level=0, emphasis=block.text) if bare else block
+
+
+def _is_false_and(group: _Group, block: Block) -> bool:
+    """Whether a line only looks like a further step: "Y axis" in English, or "And" with a number of its own."""
+    opening = fold(group.steps[0].text[:5]) if group.steps else "given"
+    foreign = fold(block.text[:2]) in ("y ", "e ") and opening.startswith(("given", "when", "then"))
+    complete = not group.steps or _is_whole(group.steps[-1])
+    return block.step is Step.AND and (foreign or (complete and block.number is not None))
 
 
 def _is_feature_line(block: Block) -> bool:

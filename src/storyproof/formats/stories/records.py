@@ -69,7 +69,7 @@ class RecordReader:
         card = self._card(fields, record, name, position)
         told = any(is_narrative(text) for text in (card.description, card.title))
         described = expected and bool(card.title) and bool(card.key or card.description or card.issue_type)
-        is_story = card.criteria or ("criteria" in fields and card.title) or told or described
+        is_story = card.exact or card.criteria or ("criteria" in fields and card.title) or told or described
         if is_story and (not inner or (card.criteria and not any(story.criteria for story in inner))):
             yield card
             return
