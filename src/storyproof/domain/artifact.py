@@ -1,0 +1,99 @@
+"""Generated artifacts: their items, each written for one criterion, and their revisions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+from storyproof.domain.verdicts import Basis
+
+ARTIFACT_FORMAT = 1
+
+Body: TypeAlias = Mapping[str, Any]  # what an item says, as JSON values; its shape belongs to its kind
+
+
+class Status(StrEnum):
+    """How a result relates to the revision before it."""
+
+    FRESH = "fresh"
+    REUSED = "reused"
+    UPDATED = "updated"
+
+
+class Decision(StrEnum):
+    """What a person made of an item."""
+
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class Score:
+    """A model's opinion of an item, each mark from 1 to 5. `bar` is the default threshold for that model."""
+
+    correctness: int
+    completeness: int
+    clarity: int
+    maintainability: int
+    overall: int
+    note: str = ""
+    bar: int = 4
+
+
+@dataclass(frozen=True)
+class Item:
+    """One case, scenario, risk, row or test. Its id is never used for another.
+
+    `text` is the item as it was last written into its file, so whatever else stands there is a person's edit.
+    `rests_on` has the wording's digest for its own criterion, and for any other whose figures it quotes.
+    `decided_on` is the digest of the text that the decision was about.
+    """
+
+    id: str
+    criterion: str
+    body: Body
+    basis: Basis = Basis.MODEL
+    rests_on: Mapping[str, str] = field(default_factory=dict)
+    text: str = ""
+    score: Score | None = None
+    decision: Decision | None = None
+    decided_on: str = ""
+    conflict: str = ""
+    findings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One artifact of one story, as it was generated.
+
+    `recipe` is a digest of the model, prompts and options. `criteria` and `retired` map ids to wordings, and `issued`
+    counts the item ids given out. `companions` maps the suffix of each derived file to its digest.
+    """
+
+    story: str
+    kind: str
+    framework: str = ""
+    id: str = ""
+    parent: str | None = None
+    source: str = ""
+    title: str = ""
+    narrative: str = ""
+    model: str = ""
+    recipe: str = ""
+    criteria: Mapping[str, str] = field(default_factory=dict)
+    retired: Mapping[str, str] = field(default_factory=dict)
+    inferred: bool = False
+    issued: int = 0
+    head: str = ""
+    tail: str = ""
+    items: tuple[Item, ...] = ()
+    companions: Mapping[str, str] = field(default_factory=dict)
+    format: int = ARTIFACT_FORMAT
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a check found wrong with an item, or with the whole file if `item` is empty."""
+
+    message: str
+    item: str = ""

@@ -1,0 +1,1 @@
+"""One pipeline that writes every kind of test artifact, criterion by criterion."""
