@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from storyproof.domain.decisions import Decision
 from storyproof.domain.rules import Rule
 from storyproof.domain.verdicts import Basis
 
@@ -35,6 +36,12 @@ class LockedCriterion:
     open: tuple[str, ...] = ()
     inputs: tuple[LockedInput, ...] = ()
     source: str = ""
+    decisions: tuple[Decision, ...] = ()
+
+    @property
+    def decided(self) -> tuple[Decision, ...]:
+        """The review decisions that stand: those that were made for this very text."""
+        return tuple(decision for decision in self.decisions if decision.wording == digest(self.text))
 
 
 @dataclass(frozen=True)

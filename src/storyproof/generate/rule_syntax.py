@@ -70,15 +70,24 @@ def _outcome(statement: ast.stmt) -> tuple[Effect, str, str]:
     raise ExpressionError("a rule must return, raise, pass, or assign to the result or one of its parts")
 
 
-def _check_names(rule: Rule, target: Target, targets: tuple[Target, ...], exceptions: Collection[str]) -> None:
+def known_names(target: Target, targets: tuple[Target, ...]) -> set[str]:
+    """The names that a rule about a target may read."""
     shape = shape_of(target, targets)
-    parts = {field.name for field in target.returns.fields if target.returns.kind is Kind.RECORD}
-    parts |= set(map(member_name, shape.gauges)) if shape else set()
-    known = {p.name for p in (*target.parameters, *(shape.state(target) if shape else ()))}
-    known |= {*parts, *type_names(target), "same", *(["result"] if rule.effect is Effect.ROUNDS else [])}
+    given = {p.name for p in (*target.parameters, *(shape.state(target) if shape else ()))}
+    return {*given, *_parts(target, targets), *type_names(target), "same"}
+
+
+def _parts(target: Target, targets: tuple[Target, ...]) -> set[str]:
+    shape = shape_of(target, targets)
+    fields = {field.name for field in target.returns.fields if target.returns.kind is Kind.RECORD}
+    return fields | set(map(member_name, shape.gauges if shape else ()))
+
+
+def _check_names(rule: Rule, target: Target, targets: tuple[Target, ...], exceptions: Collection[str]) -> None:
+    known = known_names(target, targets) | ({"result"} if rule.effect is Effect.ROUNDS else set())
     if unknown := sorted(rule.names - known):
         raise ExpressionError(f"{unknown[0]} is not known to {target.name}, which has {', '.join(sorted(known))}")
-    if rule.part and rule.part not in parts:
+    if rule.part and rule.part not in _parts(target, targets):
         raise ExpressionError(f"{rule.part} is not a part of what {target.name} gives")
     standard = getattr(builtins, rule.value, None)
     is_error = rule.value in exceptions or (isinstance(standard, type) and issubclass(standard, Exception))

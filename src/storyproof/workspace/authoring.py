@@ -17,6 +17,7 @@ from storyproof.domain.verdicts import Basis
 from storyproof.formats.atomic import write_atomically, write_failure
 from storyproof.formats.python import read_source
 from storyproof.formats.test_files import sealed
+from storyproof.generate.pins import with_decisions
 from storyproof.generate.planning import plan_checks
 from storyproof.generate.prompting import package_text
 from storyproof.generate.rendering import Module, render
@@ -63,7 +64,8 @@ class Author:
         inputs = {name: criterion.inputs for name, criterion in locked.criteria.items()}
         plan = plan_checks(targets, locked.rules, inputs, judged=judged)
         self.ledger.note_story(story, {n: replace(c, open=plan.gaps.get(n, ())) for n, c in locked.criteria.items()})
-        return render(story, [c for c in plan.checks if c.rule.criterion not in leaving_out], self.outline.exceptions)
+        checks = with_decisions(plan.checks, locked.criteria, targets)
+        return render(story, [c for c in checks if c.rule.criterion not in leaving_out], self.outline.exceptions)
 
     def _place(self, story: Story) -> Path:
         """The story's unedited file if it has one, else a name that nothing has."""

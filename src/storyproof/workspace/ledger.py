@@ -114,17 +114,21 @@ class Ledger:
         }
         locked = {name: entry for story in self.lock.stories.values() for name, entry in story.criteria.items()}
         gaps = {name: entry.gaps + entry.open for name, entry in locked.items() if name not in by_people}
+        for name, criterion in locked.items():
+            gaps[name] = (*(decision.gap for decision in criterion.decided if decision.gap), *gaps.get(name, ()))
         return [Claim(c, c.id in stale, gaps.get(c.id, ())) for story in stories for c in story.criteria]
 
     def note_written(self, name: str, stories: Sequence[Story]) -> None:
         """Record the tests of a file that was just generated. One that is as it was keeps its history."""
         self.file.cache_clear()
         file, tests = self.file(name), {t: e for t, e in self.lock.tests.items() if not t.startswith(f"{name}::")}
+        criteria = [criterion for story in self.lock.stories.values() for criterion in story.criteria.values()]
+        upheld = {test for criterion in criteria for decision in criterion.decided for test in decision.upheld}
         for test in file.tests():
             written = file.function(test)
             entry = self.unchanged(f"{name}::{test}")
             if written and written.basis:
-                basis = Basis.PERSON if entry and entry.basis is Basis.PERSON else written.basis
+                basis = Basis.PERSON if file.fingerprint(test) in upheld else written.basis
                 fingerprint, written_for = file.fingerprint(test) or "", _wordings(stories, written.criteria)
                 tests[f"{name}::{test}"] = LockedTest(basis, fingerprint, written_for, bool(entry and entry.passed))
         self.lock = replace(self.lock, tests=tests)

@@ -15,6 +15,7 @@ from storyproof.formats.reports.report import Report, Usage
 from storyproof.generate.coverage import locked_input
 from storyproof.generate.drafting import Drafted, draft_rules
 from storyproof.generate.inference import with_inferred_criteria
+from storyproof.generate.pins import outlasting
 from storyproof.generate.targets import find_targets
 from storyproof.models.gateway import Gateway, open_gateway
 from storyproof.workspace.authoring import NO_MODEL, Author
@@ -61,6 +62,7 @@ def prove(project: Project, brief: Brief, approach: Approach, on_progress: OnPro
         "prove",
         brief.fail_on,
         warnings,
+        brief=brief,
         model=gateway.name,
         usage=Usage(**gateway.usage.as_json()),
         written=author.written,
@@ -109,6 +111,7 @@ def _with_rules(
     signatures = _signatures(targets)
     read_from = {criterion.id: digest(criterion.wording, signatures) for criterion in story.criteria}
     standing = {name: entry for name, entry in known.criteria.items() if entry.read_from == read_from.get(name)}
+    standing |= outlasting(known, story, targets)
     first_model = known.model == NO_MODEL and gateway.enabled
     if approach.regenerate or first_model:
         standing = {name: entry for name, entry in standing.items() if _decided(entry)}
@@ -137,7 +140,7 @@ def _with_rules(
 
 
 def _decided(entry: LockedCriterion) -> bool:
-    return any(rule.basis is Basis.PERSON for rule in entry.rules)
+    return bool(entry.decided) or any(rule.basis is Basis.PERSON for rule in entry.rules)
 
 
 def _judged(entry: LockedCriterion) -> bool:

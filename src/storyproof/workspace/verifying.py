@@ -18,6 +18,7 @@ from storyproof.formats.stories import read_stories
 from storyproof.generate.coverage import Coverage
 from storyproof.generate.inference import with_criteria
 from storyproof.verify.engine import verify as run_verification
+from storyproof.workspace.briefs import BRIEF_FILE, brief_text
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
 
@@ -70,7 +71,7 @@ def verify(project: Project, brief: Brief, *, confirm: bool = False, on_progress
             ledger.confirm(stories)
     verification = check(project, ledger, stories, material.code, on_progress)
     warnings += remember(ledger, stories, verification)
-    return conclude(project, ledger, verification, "verify", brief.fail_on, warnings)
+    return conclude(project, ledger, verification, "verify", brief.fail_on, warnings, brief=brief)
 
 
 def remembered(story: Story, ledger: Ledger) -> Story:
@@ -118,6 +119,7 @@ def conclude(
     fail_on: Collection[Verdict] | None,
     warnings: Sequence[str],
     *,
+    brief: Brief | None = None,
     model: str | None = None,
     usage: Usage | None = None,
     written: Sequence[Path] = (),
@@ -137,4 +139,6 @@ def conclude(
     files |= {
         f"replies/{number:03}.json": json.dumps(reply, indent=2).encode() for number, reply in enumerate(replies, 1)
     }
+    if brief:
+        files[BRIEF_FILE] = brief_text(project, brief.stories, brief.code, brief.tests, brief.reading).encode()
     return project.record(report, files)

@@ -1,0 +1,50 @@
+"""What a person decided about a disputed test."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Answer(StrEnum):
+    """Who is at fault when a test and the code disagree."""
+
+    CODE = "code"
+    TEST = "test"
+    STORY = "story"
+
+
+@dataclass(frozen=True)
+class Pin:
+    """One check that a person vouched for. It is tested whatever becomes of the rules.
+
+    `calls` are target ids with arguments as source text: the set-up, the call itself, and for a claim that compares
+    two calls, the other one. `rule` is the id of the rule that it bears out, if there is one.
+    """
+
+    calls: tuple[tuple[str, tuple[tuple[str, str], ...]], ...]
+    claim: str
+    expected: str = "None"
+    raises: str = ""
+    part: str = ""
+    rule: str = ""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """An answer `about` one rule or test. It stands while its criterion's text has the digest `wording`.
+
+    `upheld` are the fingerprints of tests whose basis it makes `person`. `question` is for the story's author.
+    """
+
+    answer: Answer
+    wording: str
+    about: str
+    pins: tuple[Pin, ...] = ()
+    upheld: tuple[str, ...] = ()
+    question: str = ""
+
+    @property
+    def gap(self) -> str:
+        """What keeps the criterion from being proven while the decision stands, if anything."""
+        if self.answer is not Answer.STORY:
+            return ""
+        return f"the story is unclear: {self.question or f'it does not settle {self.about}'}"

@@ -1,0 +1,42 @@
+"""Keeps with each run what it was asked to work on, so that a later command needs no arguments."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from storyproof.errors import InputError
+from storyproof.formats.sources import ReadOptions
+from storyproof.workspace.project import Project
+
+BRIEF_FILE = "brief.json"
+
+
+def brief_text(
+    project: Project, stories: Sequence[str | Path], code: Path | None, tests: Path | None, reading: ReadOptions
+) -> str:
+    """Paths are relative to the project's root, so that the project can be moved."""
+
+    def spelled(path: str | Path | None) -> str | None:
+        return None if path is None else "-" if path == "-" else os.path.relpath(Path(path).resolve(), project.root)
+
+    python = project.settings.verify.python
+    paths = {"stories": [*map(spelled, stories)], "code": spelled(code), "tests": spelled(tests)}
+    return json.dumps(paths | {"reading": asdict(reading), "python": python and str(python)}, indent=2)
+
+
+def read_brief(folder: Path, project: Project) -> dict[str, Any]:
+    """The fields of the brief in a run's folder, and the `python` that ran its tests."""
+    try:
+        kept = json.loads((folder / BRIEF_FILE).read_text(encoding="utf-8"))
+        reading = {name: tuple(v) if isinstance(v, list) else v for name, v in kept["reading"].items()}
+        return {
+            "stories": [path if path == "-" else project.root / path for path in kept["stories"]],
+            **{name: kept[name] and project.root / kept[name] for name in ("code", "tests", "python")},
+            "reading": ReadOptions(**reading),
+        }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        message = f"run {folder.name} does not say what it worked on; name STORY, --code and --tests"
+        raise InputError("unknown_brief", message) from error
