@@ -8,16 +8,8 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import accumulate
 
-from storyproof.verify.syntax import (
-    Function,
-    constants,
-    decimal_text,
-    dotted,
-    header_lines,
-    is_docstring,
-    is_logging,
-    last_name,
-)
+from storyproof.formats.python.trees import Function, dotted, header_lines, last_name
+from storyproof.verify.syntax import constants, decimal_text, is_docstring, is_logging
 
 _SPELLING: dict[type[ast.AST], str] = {
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",

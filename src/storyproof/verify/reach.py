@@ -12,10 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
+from storyproof.formats.python.trees import Function, header_lines, last_name, lines_of
 from storyproof.sandbox.results import Lines
 from storyproof.verify.effects import written_names
 from storyproof.verify.mutants import Mutant, find_mutants
-from storyproof.verify.syntax import Function, header_lines, header_nodes, is_logging, last_name, lines_of
+from storyproof.verify.syntax import header_nodes, is_logging
 
 Line: TypeAlias = tuple[Path, int]
 

@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 from storyproof.domain.signatures import Target
 from storyproof.domain.values import Value
-from storyproof.verify.syntax import Function, decimal_text, last_name
+from storyproof.formats.python.trees import Function, last_name
+from storyproof.verify.syntax import decimal_text
 
 Samples: TypeAlias = dict[tuple[str, str], list[Value]]
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from storyproof.formats.python.assertions import SuiteFile
 from storyproof.sandbox.results import CollectedTest, CollectionError, Ending, Result
-from storyproof.verify.assertions import SuiteFile
 
 
 class Suite:

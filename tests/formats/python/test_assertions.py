@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from storyproof.verify.assertions import SuiteFile
+from storyproof.formats.python.assertions import SuiteFile
 
 HELPERS = """
 def agrees(a, b):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from storyproof.errors import InputError
 from storyproof.formats.python import read_source
-from storyproof.verify.syntax import Function, dotted, header_lines, last_name
+from storyproof.formats.python.trees import Function, dotted, header_lines, last_name
 
 _MARK = re.compile(r"""^[^#\n]*?\bcriterion\s*\(((?:\s*(?:"[^"\n]*"|'[^'\n]*')\s*,?)+)""", re.MULTILINE)
 _SHAPE_CALLS = {"isinstance", "issubclass", "hasattr", "callable", "type", "id", "repr", "str", "dir", "object"}
