@@ -32,7 +32,9 @@ _AHEAD_PER_LANE = 128  # enough to keep the other lanes busy while one waits for
 class Session:
     """Collects a project's tests once, and runs tests and scripts in isolated children. Any thread may call it."""
 
-    def __init__(self, python: Path, layout: Layout, settings: SandboxSettings) -> None:
+    def __init__(self, python: Path, layout: Layout, settings: SandboxSettings, *, modules: bool = False) -> None:
+        """With `modules`, the session serves `call_module` and nothing else."""
+        self._modules = modules
         self.isolation = policy.isolation(settings)
         self.workers = policy.worker_count(settings)
         self._python, self._layout, self._settings = python, layout, settings
@@ -58,6 +60,7 @@ class Session:
                 resources.callback(remove, folder)
                 interpreters.lend(lent, folder / "lent")
                 self._plan = policy.plan(self._layout, self._settings, self.isolation.on, folder, lent)
+                self._plan["modules"] = self._modules
                 if self.isolation.executor == "fork":
                     self._server = ForkServer(self._python, self._environment, self._plan)
                     resources.callback(self._server.close)
@@ -127,14 +130,24 @@ class Session:
         trusted: bool = True,
     ) -> ScriptResult:
         """Run source as a module that has `argument` and `emit`. Its global `result` comes back, through JSON."""
-        if not (trusted or self.isolation.on or self._settings.mode == "off"):
+        if not trusted:
+            self.require_isolation()
+        request = {"script": source, "argument": argument, "trusted": trusted, **self._mutant(replacement)}
+        with self._lane() as lane, lane.job(request) as job:
+            return follow_script(job, self._settings.timeout if timeout is None else timeout)
+
+    def call_module(self, source: str, argument: Any, timeout: float) -> ScriptResult:
+        """Call `main(argument, emit, explain)` of a module of ours, in a child that may run a model's code."""
+        with self._lane() as lane, lane.job({"module": source, "argument": argument, "trusted": False}) as job:
+            return follow_script(job, timeout)
+
+    def require_isolation(self) -> None:
+        """Refuse to run a model's code without isolation, unless the user has turned it off."""
+        if not (self.isolation.on or self._settings.mode == "off"):
             raise InputError(
                 "sandbox_needed",
                 f"code that a model wrote was not run, since {self.isolation.summary}; accept that with --sandbox off",
             )
-        request = {"script": source, "argument": argument, "trusted": trusted, **self._mutant(replacement)}
-        with self._lane() as lane, lane.job(request) as job:
-            return follow_script(job, self._settings.timeout if timeout is None else timeout)
 
     def map(self, work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
         """`work(item)` for each item, in order, with every lane kept busy and few items taken ahead."""

@@ -11,14 +11,13 @@ import shutil
 import signal
 import socket
 import sys
-import threading
 import traceback
 from pathlib import Path
 from typing import NoReturn
 
 from . import kernel, station
 from .confinement import Confinement
-from .scripts import run_script
+from .scripts import Modules, run_script
 from .sources import Sources
 from .wire import Message, events, receive, send
 
@@ -70,7 +69,8 @@ def _server() -> None:
             request, fds = receive(link)
             if os.fork() == 0:
                 link.close()
-                _station(socket.socket(fileno=fds[0]), plan, sources, request["scratch"])
+                serve = _module_station if plan.get("modules") else _station
+                serve(socket.socket(fileno=fds[0]), plan, sources, request["scratch"])
                 return
             os.close(fds[0])
             station.has_children()  # reaps the stations that have ended
@@ -86,7 +86,23 @@ def _station(link: socket.socket, plan: Message, sources: Sources, scratch: str)
     _work(request, plan, sources, scratch, socket.socket(fileno=fds[0]) if fds else None)
 
 
+def _module_station(link: socket.socket, plan: Message, sources: Sources, scratch: str) -> None:
+    """Serve calls of modules. All that can be done before a fork is done once, here: it halves a job's cost."""
+    _use_scratch(scratch, plan)
+    fence = kernel.signal_fence(plan["abi"]) if plan["abi"] else None
+    Confinement(plan, scratch).enter()
+    modules, home = Modules(plan, sources), str(Path(scratch, "home"))
+    request, _ = station.serve(link, plan, modules.load)
+    if fence is not None:
+        kernel.enter(fence)
+    os.chdir(home)
+    events.emit("begun")
+    modules.call(request)
+
+
 def _portable_job() -> None:
+    import threading  # not at the top: its presence makes every fork dearer
+
     line = os.fdopen(_take_stdin(), "rb")
     request = json.loads(line.readline())
     plan = request["plan"]
@@ -122,6 +138,8 @@ def _work(request: Message, plan: Message, sources: Sources, scratch: str, link:
     events.emit("begun")
     if "script" in request:
         run_script(request, plan, sources)
+    elif "module" in request:
+        Modules(plan, sources).call(request)
     else:
         from .testing import run_pytest  # scripts need no pytest
 

@@ -1,4 +1,4 @@
-"""Running a piece of source as a module."""
+"""Running a piece of source as a module, or calling a module that stays loaded."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import linecache
 import sys
 import time
 import types
+from typing import Any
 
 from .problems import describe
 from .sources import Sources
@@ -20,7 +21,7 @@ def run_script(request: Message, plan: Message, sources: Sources) -> None:
     source = request["script"]
     linecache.cache[_FILE] = (len(source), None, source.splitlines(keepends=True), _FILE)
     module = sys.modules["__script__"] = types.ModuleType("__script__")
-    vars(module).update(argument=request["argument"], emit=lambda value: events.emit("emitted", value=value))
+    vars(module).update(argument=request["argument"], emit=_emit)
     clock = time.perf_counter
     began = clock()
     try:
@@ -28,3 +29,38 @@ def run_script(request: Message, plan: Message, sources: Sources) -> None:
         events.emit("result", seconds=clock() - began, ending="passed", value=vars(module).get("result"))
     except BaseException as error:
         events.emit("result", seconds=clock() - began, **describe(error, plan, sources))
+
+
+class Modules:
+    """Modules of storyproof's own, each run once and then called in many children."""
+
+    def __init__(self, plan: Message, sources: Sources) -> None:
+        self._plan, self._sources = plan, sources
+        self._loaded: dict[str, dict[str, Any]] = {}
+
+    def load(self, request: Message) -> dict[str, Any]:
+        """The globals of the request's module."""
+        source = request["module"]
+        if source not in self._loaded:
+            names: dict[str, Any] = {"__name__": "__script__"}
+            # Named as a file of this folder, its frames are left out of tracebacks.
+            exec(compile(source, f"{__file__}:module", "exec", dont_inherit=True), names)
+            self._loaded[source] = names
+        return self._loaded[source]
+
+    def call(self, request: Message) -> None:
+        """Report what the module's `main` returns, or what stopped it."""
+        clock = time.perf_counter
+        began = clock()
+        try:
+            value = self.load(request)["main"](request["argument"], _emit, self._explain)
+            events.emit("result", seconds=clock() - began, ending="passed", value=value)
+        except BaseException as error:
+            events.emit("result", seconds=clock() - began, **self._explain(error))
+
+    def _explain(self, error: BaseException) -> Message:
+        return describe(error, self._plan, self._sources)
+
+
+def _emit(value: Any) -> None:
+    events.emit("emitted", value=value)

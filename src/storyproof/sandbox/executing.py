@@ -1,0 +1,56 @@
+"""Running many self-contained scripts. They need no file of the project, so any machine can run them."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from storyproof.sandbox.results import Isolation, Layout, ScriptResult
+from storyproof.sandbox.session import Session
+from storyproof.settings.sandbox import SandboxSettings
+
+
+@dataclass(frozen=True)
+class Script:
+    """One call, in a child of its own, of the function `main(argument, emit, explain)` that `source` defines.
+
+    `source` is ours, and is loaded once for all its calls; code that a model wrote travels in `argument`, as JSON.
+    `emit(value)` reports a value that survives a crash, and `explain(error)` gives an exception's ending and problem.
+    """
+
+    source: str
+    argument: Any
+    timeout: float
+
+
+class ScriptExecutor(Protocol):
+    """A place where scripts run."""
+
+    isolation: Isolation
+
+    def run_scripts(self, scripts: Iterable[Script]) -> Iterator[ScriptResult]:
+        """The results in order, with a bounded number of scripts taken ahead. Several iterations may be open."""
+
+
+class _Local:
+    def __init__(self, session: Session) -> None:
+        self.isolation = session.isolation
+        self._session = session
+
+    def run_scripts(self, scripts: Iterable[Script]) -> Iterator[ScriptResult]:
+        return self._session.map(self._run, scripts)
+
+    def _run(self, script: Script) -> ScriptResult:
+        return self._session.call_module(script.source, script.argument, script.timeout)
+
+
+@contextlib.contextmanager
+def local_scripts(python: Path, settings: SandboxSettings) -> Iterator[ScriptExecutor]:
+    """Run scripts on this machine, out of sight of the project's files."""
+    with tempfile.TemporaryDirectory(prefix="storyproof-") as empty:
+        session = Session(python, Layout(Path(empty).resolve()), settings, modules=True)
+        session.require_isolation()
+        with session:
+            yield _Local(session)
