@@ -61,9 +61,13 @@ def sealed(source: str) -> str:
 def read_suite_file(path: Path) -> SuiteFile:
     """Describe a file. One that is missing or cannot be parsed has no functions."""
     try:
-        text = read_source(path)
+        return suite_file(read_source(path))
     except (InputError, OSError):
         return SuiteFile()
+
+
+def suite_file(text: str) -> SuiteFile:
+    """Describe a module by its source."""
     seal = _SEAL.match(text)
     intact = bool(seal and seal[1] == _digest(text[seal.end() :]))
     generated = bool(re.search(r"(?m)^# Written by storyproof \[", text))

@@ -21,7 +21,7 @@ def markdown(report: Report) -> str:
     table = ["| Criterion | Verdict | Tests passed | Text |", "| --- | --- | --- | --- |"]
     rows = [_row(criterion) for criterion in report.criteria]
     findings = ["\n\n".join(_finding(criterion)) for criterion in wording.findings(report)]
-    warnings = [f"> Warning: {_escaped(wording.shortened(warning, 500))}" for warning in report.warnings]
+    warnings = [f"> Warning: {escaped(wording.shortened(warning, 500))}" for warning in report.warnings]
     steps = [f"- **{verdict}**: {printable(step)}" for verdict, step in wording.next_steps(report)]
     facts = [f"Run {report.run}"] * bool(report.run) + wording.facts(report)
     blocks = [
@@ -31,7 +31,7 @@ def markdown(report: Report) -> str:
         *_fitting(findings, _FINDINGS_ROOM),
         *(["### What to do", "\n".join(steps)] if steps else []),
         *_fitting(warnings, _WARNINGS_ROOM),
-        _escaped("; ".join(facts)),
+        escaped("; ".join(facts)),
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -40,21 +40,21 @@ def _row(criterion: CriterionReport) -> str:
     verdict = f"❌ **{criterion.verdict}**"
     if not criterion.failing:
         verdict = f"{_ICONS.get(criterion.verdict, '⚠️')} {criterion.verdict}"
-    text = _escaped(wording.shortened(criterion.text, 200)) + (" *(inferred)*" if criterion.inferred else "")
-    return f"| {_escaped(criterion.id)} | {verdict} | {wording.passes(criterion)} | {text} |"
+    text = escaped(wording.shortened(criterion.text, 200)) + (" *(inferred)*" if criterion.inferred else "")
+    return f"| {escaped(criterion.id)} | {verdict} | {wording.passes(criterion)} | {text} |"
 
 
 def _finding(criterion: CriterionReport) -> Iterator[str]:
-    yield f"### {_escaped(criterion.id)} {criterion.verdict}"
-    yield _escaped(wording.shortened(wording.quoted(criterion), 1000))
+    yield f"### {escaped(criterion.id)} {criterion.verdict}"
+    yield escaped(wording.shortened(wording.quoted(criterion), 1000))
     tests = wording.troubled(criterion)
     if tests:
-        yield _fenced("\n".join(wording.about_test(test) for test in tests[:_EXAMPLES]), "text")
+        yield fenced("\n".join(wording.about_test(test) for test in tests[:_EXAMPLES]), "text")
     for mutant in criterion.survivors[:_EXAMPLES]:
-        yield _escaped(wording.about_survivor(mutant))
-        yield _fenced(mutant.diff[:_DIFF_ROOM], "diff")
+        yield escaped(wording.about_survivor(mutant))
+        yield fenced(mutant.diff[:_DIFF_ROOM], "diff")
         if mutant.exposure:
-            yield _escaped(wording.exposed_by(mutant))
+            yield escaped(wording.exposed_by(mutant))
     if left_out := len(tests[_EXAMPLES:]) + len(criterion.survivors[_EXAMPLES:]):
         yield _more(left_out)
 
@@ -72,13 +72,13 @@ def _more(count: int) -> str:
     return f"*And {count} more: `storyproof runs show --json` has all.*"
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """Make text literal. A zero-width space keeps `@name` from notifying a person and `#12` from linking an issue."""
     literal = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]", r"\\\g<0>", one_line(text))
     literal = re.sub(r"^(\d+)([.)])", r"\1\\\2", literal)
     return re.sub(r"(?<!\w)([@#])(?=\w)", "\\1\u200b", literal)
 
 
-def _fenced(text: str, language: str) -> str:
+def fenced(text: str, language: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
