@@ -115,6 +115,15 @@ def negation(condition: str) -> str:
             return ast.unparse(ast.UnaryOp(ast.Not(), tree))
 
 
+def operands(condition: str, op: type[ast.boolop]) -> list[str]:
+    """The parts that `and`, or that `or`, joins at the top of a condition."""
+    tree = parse(condition)
+    return [
+        ast.unparse(part)
+        for part in (tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, op) else [tree])
+    ]
+
+
 def _joined(conditions: tuple[str, ...], op: type[ast.boolop], neutral: str) -> str:
     parts: dict[str, bool] = {}
     for tree in (parse(condition) for condition in conditions if condition != neutral):

@@ -102,6 +102,8 @@ def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point],
                 draft = replace(draft, rule=replace(draft.rule, when=ALWAYS)).given_up(
                     "no input was found that it applies to"
                 )
+            elif draft.rule.effect is Effect.ACCEPTS and any(other.rule.value for other in unread):
+                draft = draft.given_up("another criterion raises errors, and could not be put in a rule")
             elif doubt := doubting and _exposed_to(draft, unread, book):
                 draft = draft.doubting(doubt)
         checked.append(draft)

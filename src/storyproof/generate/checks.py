@@ -13,6 +13,7 @@ class Claimed(Enum):
     """What a check claims of its call."""
 
     EQUALS = auto()
+    DIFFERS = auto()
     RAISES = auto()
     ACCEPTS = auto()
     AT_MOST = auto()

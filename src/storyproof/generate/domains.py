@@ -110,6 +110,9 @@ def _texts(near: list[Value], *, read: bool) -> Iterator[str]:
     lengths = [int(value) + step for value in near if isinstance(value, Fraction) for step in (-1, 0, 1)]
     lengths = [length for length in dict.fromkeys(lengths) if 0 <= length <= MAX_ELEMENTS * 10]
     yield from (word for word in words if len(word) > 1)
+    if len(set(words)) > 1 and not lengths:  # one of a few known words: a few near misses are enough
+        yield from (*words, words[0].swapcase(), words[-1].capitalize(), _TEXTS[0], "")
+        return
     yield from _TEXTS if read else _TEXTS[:1]
     for length, text in itertools.product(
         lengths, ("abcdefgh", "Abcdefg1", "ABCDEFG1", "abcdefg1", "Ab1!efgh", "1bcdefgH")

@@ -19,6 +19,7 @@ class Draft:
     words: str = ""
     doubts: tuple[str, ...] = ()
     worked: bool = False
+    ordinary: bool = False  # it seems to speak only of the case in which no flag is set that it does not name
     reason: str = "it could not be put in a rule"  # for an unread draft
 
     @property

@@ -1,15 +1,17 @@
 """Makes a pool of inputs for one target: typical values, and both sides of every limit that its rules draw."""
 
+import ast
 import datetime
 import itertools
 import math
 import random
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
-from storyproof.domain.expressions import Undefined, evaluate
-from storyproof.domain.rules import Effect
+from storyproof.domain.expressions import Undefined, evaluate, free_names
+from storyproof.domain.rules import Effect, all_of, operands
 from storyproof.domain.signatures import Kind, Parameter
 from storyproof.domain.values import Record, Value
 from storyproof.generate.domains import candidates, mentions, shifted
@@ -34,8 +36,9 @@ def make_pool(book: Rulebook, parameters: Sequence[Parameter]) -> list[Point]:
     bases = [
         plain | dict(zip(settings, values, strict=True)) for values in _some([options[name] for name in settings], 12)
     ]
+    bases = list({repr(base): base for base in (*bases, *_meeting(book, plain, options))}.values())
     varied = [base | {name: value} for base in bases for name, values in options.items() for value in values[:150]]
-    pool = _distinct([*bases, *_pinned(book, plain), *varied[: MAX_SAMPLES * 2], *samples])
+    pool = _distinct([*bases, *varied[:: 1 + len(varied) // (MAX_SAMPLES * 3)], *samples])
     return _distinct([*pool, *_at_limits(book, pool)])
 
 
@@ -55,14 +58,18 @@ def _plainest_valid(book: Rulebook, samples: list[dict[str, Value]]) -> dict[str
     return samples[0] if book.error(samples[0]) is None else next(valid, samples[0])
 
 
-def _pinned(book: Rulebook, plain: dict[str, Value]) -> Iterator[dict[str, Value]]:
-    """For a rule about exact values, such as `a == 10 and b == 3`, the input with those values."""
+def _meeting(book: Rulebook, plain: dict[str, Value], options: dict[str, list[Value]]) -> Iterator[dict[str, Value]]:
+    """For each way in which a rule can apply, the plainest input changed one value at a time until it does."""
     for rule in book.rules:
-        point = dict(plain)
-        for name, _, value in (test.partition(" == ") for test in rule.when.split(" and ")):
-            if type(point.get(name)) in (int, float, Decimal) and value.replace(".", "", 1).isdigit():
-                point[name] = type(point[name])(value) if "." not in value or type(point[name]) is not int else 0
-        yield point
+        for alternative in operands(rule.when, ast.Or):
+            point, met = plain, list[str]()
+            for test in operands(alternative, ast.And):
+                met.append(test)
+                so_far = replace(rule, when=all_of(*met))
+                names = sorted(free_names(test) & options.keys())
+                tries = itertools.chain([point], (point | {n: v} for n in names for v in options[n]))  # noqa: B023
+                point = next((attempt for attempt in tries if book.applies(so_far, attempt)), point)
+            yield point
 
 
 def _distinct(points: list[dict[str, Value]] | list[Point]) -> list[Point]:
@@ -176,7 +183,7 @@ def _at(value: Value, path: Path) -> Value:
 
 def _moved(value: Value, path: Path, steps: int) -> Value:
     if not path:
-        return shifted(value, max(-4_000, min(steps, 4_000)) if type(value) is datetime.date else steps)
+        return shifted(value, max(-400, min(steps, 400)) if type(value) is datetime.date else steps)
     if isinstance(value, Record):
         return Record(value.module, value.type, tuple(_moved(dict(value.fields), path, steps).items()))
     inner = _moved(value[path[0]], path[1:], steps)

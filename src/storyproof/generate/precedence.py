@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from storyproof.domain.expressions import Undefined, evaluate, free_names
 from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, ANYTHING, Effect
 from storyproof.generate.drafts import Draft
+from storyproof.generate.reading.english import NO
 from storyproof.generate.rulebook import Point, Rulebook
 
 _STACKS = re.compile(
@@ -72,7 +73,7 @@ def _relation(one: _Placed, other: _Placed) -> str | None:
 
 def _overrides(one: _Placed, other: _Placed) -> bool:
     """Whether one says that what the other depends on does not matter."""
-    extra = other.names - one.names
+    extra = {name for name in other.names - one.names if f"not {name}" not in other.draft.rule.when}
     return bool(extra and extra <= {*one.draft.rule.regardless}) or (
         ANYTHING in one.draft.rule.regardless and not other.region < one.region
     )
@@ -81,12 +82,15 @@ def _overrides(one: _Placed, other: _Placed) -> bool:
 def _between_peers(one: _Placed, other: _Placed) -> str | None:
     if one.draft.rule.fallback != other.draft.rule.fallback:
         return _STATED if other.draft.rule.fallback else None
+    if "same" in one.draft.rule.names ^ other.draft.rule.names:
+        return _STATED if "same" in one.draft.rule.names else None
     if _overrides(one, other) != _overrides(other, one):
         return _STATED if _overrides(one, other) else None
     if one.region < other.region or other.region < one.region:
         return None if other.region < one.region else _STATED if other.draft.rule.when == ALWAYS else _LIKELY
-    if {one.draft.rule.value, other.draft.rule.value} == {"True", "False"}:
-        return _LIKELY if one.draft.rule.value == "False" else None
+    refusals = [placed.draft.rule.value.strip("'").lower() in NO for placed in (one, other)]
+    if refusals[0] != refusals[1]:
+        return _LIKELY if refusals[0] else None
     # A rule that other rules cover entirely has to win somewhere, or the story would not have it.
     return _LIKELY if not one.alone and other.alone and one.names - other.names else None
 

@@ -20,6 +20,7 @@ _RESERVED = {"request", "result", "expected", "other", "pytest", "asyncio", "dat
 _FILLER = {"a", "an", "the", "when", "given", "then", "if", "shall", "system", "that"}
 _RELATIONS = {
     Claimed.EQUALS: ("result == {}", "expected {expected!r}"),
+    Claimed.DIFFERS: ("result != {}", "which the criterion gives only on the other side of its limit"),
     Claimed.AT_MOST: ("result <= expected", "expected at most {expected!r}"),
     Claimed.AT_LEAST: ("result >= expected", "expected at least {expected!r}"),
     Claimed.EXCEEDS_BY: ("result - other == {}", "expected {other!r} plus {expected!r}"),

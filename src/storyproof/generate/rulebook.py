@@ -135,7 +135,11 @@ class _Working:
             start = Expected(self.names[part], ())  # what the object showed before the call
         else:
             start = self._base(applicable)
-        expected = self._adjusted(start, adjustments)
+        # A value that was taken from another case of the same call has had that case's adjustments already.
+        done = {
+            rule.id for other in self.relied_on for rule in other.rules if rule.effect in (Effect.ADDS, Effect.SCALES)
+        }
+        expected = self._adjusted(start, [rule for rule in adjustments if rule.id not in done])
         relied_on = tuple(rule for other in self.relied_on for rule in (*other.rules, *other.relied_on))
         return replace(
             expected, relied_on=relied_on, assumed=expected.assumed or any(e.assumed for e in self.relied_on)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from storyproof.domain.conversion import typed
-from storyproof.domain.expressions import Undefined, evaluate, free_names
+from storyproof.domain.expressions import Undefined, constants, evaluate, free_names
 from storyproof.domain.rules import ADJUSTMENTS, Effect, Rule
 from storyproof.domain.signatures import Kind
 from storyproof.domain.values import Call, Member, Record, Value, call_source
@@ -15,7 +15,7 @@ from storyproof.domain.verdicts import Basis
 from storyproof.generate.caution import example_point, written_value
 from storyproof.generate.checks import Check, Claimed
 from storyproof.generate.inputs import margins, oddity
-from storyproof.generate.rulebook import Expected, Point, Unsettled
+from storyproof.generate.rulebook import Expected, Point, Rulebook, Unsettled
 from storyproof.generate.subjects import Subject
 
 MAX_ROWS = 24  # per rule, unless its inputs are few enough to try them all
@@ -46,7 +46,10 @@ class Selector:
         found = {index: self._check(rule, point, self.errors[index]) for index, point in enumerate(pool)}
         exact = {index: check for index, check in found.items() if isinstance(check, Check)}
         unsettled = [(pool[index], why) for index, why in found.items() if isinstance(why, Unsettled)]
-        selection = Selection([exact[index] for index in self._covering(rule, exact)])
+        # Where another rule gives the same answer, a fault in this one would not show.
+        telling = {index: check for index, check in exact.items() if self._decides_alone(rule, index)}
+        selection = Selection([exact[index] for index in self._covering(rule, telling or exact)])
+        selection.checks += self._just_outside(rule, exact)
         selection.checks += self._not_yet(rule, exact)
         selection.checks += self._after_cycling(selection.checks, exact)
         for point in extra:
@@ -82,7 +85,8 @@ class Selector:
             return None
         if rule.effect is Effect.ACCEPTS:
             return self._made(rule, point, Expected(None, (rule,)), Claimed.ACCEPTS)
-        expected = self.book.expect(point, rule.part)
+        book = Rulebook(self.book.target, [rule]) if refused else self.book  # a refused call does nothing else
+        expected = book.expect(point, rule.part)
         if isinstance(expected, Unsettled):
             return expected if rule.effect in ADJUSTMENTS or rule in expected.rules else None
         # A rule's own tests leave out what other criteria add to it, so that their faults are not laid at its door.
@@ -145,20 +149,54 @@ class Selector:
                 return replace(check, other=self._call(other))
         return None
 
+    def _decides_alone(self, rule: Rule, index: int) -> bool:
+        rivals = [r for r in self.book.rules if (r.effect, r.value) == (rule.effect, rule.value) and not r.fallback]
+        return not any(r.criterion != rule.criterion and self.book.applies(r, self.subject.pool[index]) for r in rivals)
+
+    def _beside(self, rule: Rule) -> Iterator[int]:
+        """The valid inputs that a rule does not apply to, and that are next to one of its limits."""
+        for index, point in enumerate(self.subject.pool):
+            close = any(key.startswith(f"{rule.when}@") and abs(gap) <= 1 for key, gap in self.margins[index].items())
+            if close and self.errors[index] is None and not self.book.applies(rule, point):
+                yield index
+
+    def _just_outside(self, rule: Rule, exact: dict[int, Check]) -> Iterator[Check]:
+        """Past a limit that no other criterion draws, a fixed outcome must no longer come."""
+        fixed = rule.effect is Effect.RAISES or (rule.effect is Effect.RETURNS and not free_names(rule.value))
+        if not (fixed and exact) or rule.fallback:
+            return
+        limits = {value for value in constants(rule.when) if isinstance(value, Fraction)}
+        near: dict[int, Check] = {}
+        for index in self._beside(rule):
+            point, there = self.subject.pool[index], self.book.expect(self.subject.pool[index], rule.part)
+            drawn = {
+                v for r in there.rules for v in constants(r.when) if isinstance(v, Fraction) and r.names & rule.names
+            }
+            if not isinstance(there, Expected) or any(abs(a - b) <= 1 for a in limits for b in drawn):
+                continue
+            outcome = replace(there, value=None, relied_on=(*there.relied_on, rule))
+            if rule.effect is Effect.RAISES:
+                check = self._made(rule, point, outcome, Claimed.ACCEPTS)
+            elif there.value != (value := evaluate(rule.value, {})):
+                check = self._made(rule, point, replace(outcome, value=value), Claimed.DIFFERS)
+            else:
+                continue
+            near |= {index: check} if isinstance(check, Check) else {}
+        yield from (near[index] for index in self._covering(rule, near, only=("nearest",))[:6])
+
     def _not_yet(self, rule: Rule, exact: dict[int, Check]) -> Iterator[Check]:
         """Just short of the limit at which an adjustment starts, the result must be the unadjusted one."""
         if rule.effect not in (Effect.ADDS, Effect.SCALES) or not exact or self.subject.shape:
             return
         near: dict[int, Check] = {}
-        for index, point in enumerate(self.subject.pool):
-            close = any(key.startswith(f"{rule.when}@") and abs(gap) <= 1 for key, gap in self.margins[index].items())
-            if close and self.errors[index] is None and not self.book.applies(rule, point):
-                expected = self.book.expect(point, rule.part)
-                if isinstance(expected, Expected) and len(expected.rules) == 1:
-                    check = self._made(
-                        rule, point, replace(expected, relied_on=(*expected.relied_on, rule)), Claimed.EQUALS
-                    )
-                    near |= {index: check} if isinstance(check, Check) else {}
+        for index in self._beside(rule):
+            point = self.subject.pool[index]
+            expected = self.book.expect(point, rule.part)
+            if isinstance(expected, Expected) and len(expected.rules) == 1:
+                check = self._made(
+                    rule, point, replace(expected, relied_on=(*expected.relied_on, rule)), Claimed.EQUALS
+                )
+                near |= {index: check} if isinstance(check, Check) else {}
         closest = self._covering(rule, near, only=("nearest",))
         yield from (near[index] for index in closest)
 
@@ -248,9 +286,7 @@ class Selector:
                 return f"{call} also depends on {', '.join(others) or 'a part'} that is not in a rule"
         if tested:
             return ""
-        return (
-            "its exact result cannot be worked out from the story" if unsettled else "other rules take all its inputs"
-        )
+        return "its exact result cannot be worked out from the story" if unsettled else ""
 
 
 def _leaves(value: Value, path: str = "") -> Iterator[tuple[str, Value]]:

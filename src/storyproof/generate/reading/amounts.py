@@ -11,10 +11,12 @@ from storyproof.generate.reading.conditions import read_condition
 from storyproof.generate.reading.english import NEUTRAL, root
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import ITEM, Referent, Scope, noun_end, unit_after
-from storyproof.generate.reading.units import spell, unit_named
+from storyproof.generate.reading.units import PERCENT, spell, unit_named
 
 # Stands for the limit above which "each extra kilo" counts, until the clause's condition supplies it.
 ALLOWANCE = "allowance_"
+# Stands for the flags that the clause's condition sets, which the ordinary case has the other way.
+UNSET = "unset_"
 
 _LEAD = "(a|an|the|just|only|exactly|another|flat|fixed|further|extra|additional|full|base|standard|same)*"
 _STARTED = "started|commenced|begun|part|partial"
@@ -38,6 +40,7 @@ class Amount:
     share: bool = False
     within: str = ""
     banded: bool = False  # it covers one stretch of a quantity, so an "and" after it adds the next stretch
+    per: str = ""  # the count that its rate was multiplied by
     counts: str = ""  # the quantity that `ALLOWANCE` belongs to
 
     def then(self, text: str, end: int, *others: "Amount") -> "Amount":
@@ -83,6 +86,8 @@ class _Reader:
                 break
             if self.phrase.match(",", total.end) and self.phrase.match("when|if|for|unless|on", term.end):
                 break  # this term has a condition of its own
+            if term.share and self.phrase.match("of|on|per", term.end):
+                return None  # a share of something that could not be read
             text = f"({total.text}) * {term.text}" if term.share else term.text
             total = total.then(f"{total.text} {'-' if joint['minus'] else '+'} ({text})", term.end, term)
         return total
@@ -98,7 +103,7 @@ class _Reader:
                 if count.text.startswith("{} * (") and free_names(count.text[5:]) <= free_names(amount.text):
                     return None  # hours per hour: one of the two was misread
                 scaled = amount.then(count.text.format(f"({amount.text})"), count.end, count)
-                amount = replace(scaled, share=amount.share)
+                amount = replace(scaled, share=amount.share, per=count.text.format("1").removeprefix("1 * "))
             else:
                 break
         return amount
@@ -125,12 +130,11 @@ class _Reader:
             return None
         case = read_condition(found["case"], self.scope)
         settings = {atom.variable: atom.value for atom in case.atoms}
-        if case.ordinary or case.strange or not (settings or found["noun"]):
-            settings = {flag.expression: "False" for flag in self.scope.flags if not flag.within} | settings
+        if not settings and not case.unread and (case.ordinary or case.strange or not found["noun"]):
+            return Amount(f"same({UNSET})", found.end, (f'"{found["case"]}" is taken to be the ordinary case',))
         if case.unread or not settings or not all(name.isidentifier() and value for name, value in settings.items()):
             return None
-        doubts = (f'"{found["case"]}" is taken to be the ordinary case',) if not case.atoms else ()
-        return Amount(f"same({', '.join(f'{name}={value}' for name, value in settings.items())})", found.end, doubts)
+        return Amount(f"same({', '.join(f'{name}={value}' for name, value in settings.items())})", found.end)
 
     def extreme(self, at: int) -> Amount | None:
         pattern = "the (smaller|lesser|lower|(?P<max>greater|larger|higher)|(?P<gap>difference)) (of|between)"
@@ -149,7 +153,8 @@ class _Reader:
             (all|each|every)?""",
             at,
         )
-        inner = found and self.product(found.end)
+        plain = any(q.expression == ITEM for q in self.numbers)
+        inner = found and (self.term if plain else self.product)(found.end)
         inner = inner if not found or (inner and inner.within) else self.element_value(found.end) or inner
         if not found or not inner:
             return None
@@ -200,11 +205,38 @@ class _Reader:
         factors = {"two": Fraction(2), "three": Fraction(3), "half": Fraction(1, 2), "quarter": Fraction(1, 4)}
         factor = next((value for group, value in factors.items() if found[group]), None)
         factor = factor or (found.number("factor") if found["factor"] else found.number("percent") / 100)
-        link = self.phrase.match("(WORD? (of|on))?" if found["percent"] else "(of|as much as)?", found.end)
-        base = link and (link.end > found.end or not found["percent"]) and self.term(link.end)
+        if found["percent"] and self.into.unit == PERCENT:
+            return Amount(spell(found.number("percent")), found.end)
+        link = self.phrase.match("((?!off) WORD? (of|on))?" if found["percent"] else "(of|as much as)?", found.end)
+        base = (
+            link and (link.end > found.end or not found["percent"]) and (self.excess(link.end) or self.term(link.end))
+        )
+        if base and base.text.startswith("same("):
+            return Amount(spell(factor), base.end, base.doubts, share=True)
         if base:
             return base.then(f"{spell(factor)} * ({base.text})", base.end)
-        return Amount(spell(factor), found.end, share=True)
+        whole = link and self.phrase.match("(the|its|their) (whole|total|full|entire|final)? (?P<noun>WORD)", link.end)
+        is_result = whole and (self.into.fit(whole["noun"]) >= 1 or whole["noun"].match("total|price|fee|charge|cost"))
+        return Amount(spell(factor), whole.end if whole and is_result else found.end, share=True)
+
+    def excess(self, at: int) -> Amount | None:
+        """What a percentage is of in "5% of the amount above 100"."""
+        found = self.phrase.match(
+            "(the|any)? (?P<noun>WORD{1,2}) (of the WORD)? (?=above|over|beyond|in excess|between|up to)", at
+        )
+        money = tuple(q for q in self.numbers if q.unit == self.into.unit and not q.derived)
+        named = found and (self.scope.named(found["noun"], self.numbers) or money)
+        if not found or not named or len(named) != 1:
+            return None
+        if above := self.phrase.match(_ABOVE, found.end):
+            low, end = self.limit(above, named[0], Fraction(1))
+            return replace(self.stretch(named[0], low, ""), end=end)
+        upper = self.phrase.match("(between (?P<low>NUM) WORD? and|up to (and including)?) (?P<limit>NUM)", found.end)
+        if not upper:
+            return None
+        high, end = self.limit(upper, named[0], Fraction(1))
+        low = spell(upper.number("low") * Fraction(high) / (upper.number("limit") or 1)) if upper["low"] else ""
+        return replace(self.stretch(named[0], low, high), end=end)
 
     def plain_number(self, at: int) -> Amount | None:
         found = self.phrase.match("(?P<value>NUM) (?!times|per)", at)
@@ -245,8 +277,8 @@ class _Reader:
         if (of := noun.search("of")) and len(self.scope.named(of.before, self.numbers)) == 1:
             noun = of.before if self.scope.named(of.before, self.numbers)[0].fit(of.before) >= 1 else noun
         named = self.scope.named(noun, self.numbers)
-        if len(named) > 1 and not noun.search("number|count"):
-            named = tuple(q for q in named if not q.derived) or named
+        if len(named) > 1:
+            named = tuple(q for q in named if q.derived == bool(noun.search("number|count"))) or named
         if len(named) != 1 or named[0].fit(noun) < self.into.fit(noun):
             return None
         quantity = named[0]
@@ -300,8 +332,9 @@ class _Reader:
                 started, end = True, part.end
             elif above := self.phrase.match(_ABOVE, end):
                 low, end = self.limit(above, quantity, size)
-            elif upper := self.phrase.match(",? up to (and including)? the? (?P<limit>NUM|ORD)", end):
-                if self._is_own(upper.end - 1) and not (quantity.unit and quantity.unit == self.into.unit):
+            elif upper := self.phrase.match(",? up to (and including|a maximum of)? the? (?P<limit>NUM|ORD)", end):
+                counts = quantity.fit(self.phrase[upper.end : upper.end + 1]) >= 1 or upper["limit"].match("ORD")
+                if self._is_own(upper.end - 1) or (upper.phrase[end : upper.end].search("maximum") and not counts):
                     break
                 high, end = self.limit(upper, quantity, size)
             elif band := self.phrase.match("from (?P<low>NUM|ORD) to (?P<limit>NUM|ORD)", end):

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from storyproof.domain.rules import all_of, any_of, negation
 from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.comparisons import Bound, Comparison, find_comparisons
-from storyproof.generate.reading.english import AUXILIARIES, DETERMINERS, WEEKDAYS, root
+from storyproof.generate.reading.english import AUXILIARIES, DETERMINERS, WEEKDAYS, is_related, root, roots
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import ITEM, Referent, Scope, noun_end
-from storyproof.generate.reading.units import spell
+from storyproof.generate.reading.units import DAY, spell
 
 _MOMENTS = (Kind.DATE, Kind.DATETIME)
 _DAY = f"({'|'.join(f'~{name}' for name in WEEKDAYS)})"
@@ -32,6 +32,7 @@ class Atom:
     doubts: tuple[str, ...] = ()
     subject: tuple[Referent, ...] = ()
     value: str | None = None  # for an atom that says which value a choice, a flag or a quantity has
+    bare: bool = False  # nothing but its place says that its number is a value of its subject
     repeats: bool = False  # `variable` counts how many times over the condition holds
     limits: tuple[str, ...] = ()  # the one-sided tests that a comparison is made of
 
@@ -106,6 +107,7 @@ class AtomFinder:
             tuple(doubts),
             subject.referents,
             tests[0].partition(" == ")[2] if equal else None,
+            bare=comparison.bare,
             limits=tuple(side[0] for side in sides if side) if len(tests) == 1 and not comparison.outside else (),
         )
 
@@ -115,12 +117,28 @@ class AtomFinder:
         if token is None:
             same_kind = bound.other and (bound.other.kind in _MOMENTS) == is_moment
             return (f"{referent.expression} {operator} {bound.expression}", "") if same_kind else None
+        if bound.from_other and bound.other:
+            pair = (referent.expression, bound.other.expression)[:: -1 if bound.from_other == "-" else 1]
+            gap = f"({pair[0]} - {pair[1]}).days" if referent.kind is Kind.DATE else f"{pair[0]} - {pair[1]}"
+            gap = f"abs({gap})" if bound.from_other == "abs" else gap
+            measure = replace(referent, expression=gap, kind=Kind.INT, unit=DAY if is_moment else referent.unit)
+            plain = replace(bound, other=None, from_other="")
+            return None if referent.kind is Kind.DATETIME else self._side(measure, plain)
         if token.key == "DATE" and referent.kind is Kind.DATE:
             day = datetime.date.fromisoformat(token.text)
             return f"{referent.expression} {operator} date({day.year}, {day.month}, {day.day})", ""
         if is_moment or token.key == "DATE" or not (converted := self.scope.convert(token, bound.unit, referent)):
             return None
         return f"{referent.expression} {operator} {spell(converted[0])}", converted[1]
+
+    def find_counts(self) -> None:
+        """Read "is late" as more than no days late."""
+        for found in self.phrase.find_all("(is|are|was) (?P<not>not)? (?P<word>WORD) (?=,|and|or|$)"):
+            counts = [q for q in self.scope.quantities if q.unit and len(q.words) > 1 and q.fit(found["word"]) >= 2]
+            if len(counts) == 1 and not any(flag.fit(found["word"]) >= 1 for flag in self.scope.flags):
+                test = f"{counts[0].expression} {'<=' if found['not'] else '>'} 0"
+                doubt = f'"{found["word"]}" is taken to mean {test}'
+                self.add(Atom(found.start, found.end, test, counts[0].expression, doubts=(doubt,)))
 
     def find_choices(self) -> None:
         for choice in self.scope.choices:
@@ -167,12 +185,15 @@ class AtomFinder:
         word, name = self.phrase.tokens[index].key, root(flag.name)
         doubts: tuple[str, ...] = ()
         opposite = any(word.startswith(p) and root(word[len(p) :]) == name for p in ("un", "non", "in", "dis"))
-        if root(word) != name and not opposite:
+        if not is_related(root(word), name) and not opposite:
             rivals = frozenset().union(*(r.words for r in (*self.scope.referents, self.scope.result) if r != flag))
             partly = root(word) in flag.words - rivals
             if not partly or flag.expression in self.scope.named_flags or self._has(flag):
                 return None
-            doubts = (f'"{word}" is taken to mean {flag.expression}',)
+            whole = flag.words <= {root(token.key) for token in self.phrase[index : index + 4]}
+            doubts = () if whole else (f'"{word}" is taken to mean {flag.expression}',)
+            if whole and self.phrase[index : index + 4].search("not|no"):
+                return None
         negated, start = self.negated(index)
         stated = self.phrase.match(
             "(flag|option)? (is|is? set to) (?P<no>not)? (true|yes|set|(?P<off>false|no (?!WORD)|no (?=and|then)))",
@@ -332,6 +353,7 @@ class _Subject:
         if not comparison.adjective:
             named = self.scope.named(comparison.noun, self.candidates)
             named = named[:1] if len(named) == 2 and named[1].expression == ITEM else named
+            named = self.scope.named(self.phrase[:start] + comparison.noun, named) if len(named) > 1 else named
             follows = self.phrase[start : start + len(comparison.noun)] == comparison.noun
             return _Named(named, start, start + follows * len(comparison.noun)) if len(named) == 1 else None
         referents: list[Referent] = []
@@ -355,7 +377,7 @@ class _Subject:
         if len(by_adjective) == 1 and not self.comparison.bounds[0].other:
             return _Named(by_adjective, *here)
         inherited = tuple(r for r in self.finder.subject if r.derived or r in self.candidates)
-        if inherited and not self.comparison.bare:
+        if inherited and not self.comparison.bare and self.comparison.bounds[0].other not in inherited:
             return _Named(inherited, *here)
         alike = [q for q in self.candidates if self.unit and q.unit] or [
             q for q in self.candidates if not q.derived and q not in self.scope.state
@@ -366,4 +388,17 @@ class _Subject:
             other = self.comparison.bare or self.comparison.bounds[0].other
             counts_other = self.comparison.noun and not self.unit and other
             return None if counts_other else _Named((alike[0],), *here)
-        return None
+        return None if self.comparison.bare or self.comparison.bounds[0].other else self._likeliest(alike)
+
+    def _likeliest(self, alike: list[Referent]) -> _Named | None:
+        """With nothing named, someone "under 18" is of an age, and "10 seats" are whatever is not money."""
+        if self.comparison.noun and not self.unit:
+            likely = [q for q in alike if not q.unit and q.kind is Kind.INT]
+        elif self.unit:
+            likely = [q for q in alike if self.unit.dimension == "money" and q.hints & roots("cost price total")]
+        else:
+            likely = [q for q in alike if root("age") in q.words]
+        if len(likely) != 1:
+            return None
+        doubt = f'"{self.phrase[self.comparison.start : self.comparison.end]}" is taken to be about {likely[0].name}'
+        return _Named((likely[0],), self.comparison.start, self.comparison.end, doubts=(doubt,))

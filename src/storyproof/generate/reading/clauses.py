@@ -14,7 +14,7 @@ from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import free_names
 from storyproof.domain.rules import ALWAYS, NEVER, Effect, all_of, any_of, negation
 from storyproof.domain.signatures import Kind
-from storyproof.generate.reading.amounts import ALLOWANCE
+from storyproof.generate.reading.amounts import ALLOWANCE, UNSET
 from storyproof.generate.reading.changes import Change, take_changes
 from storyproof.generate.reading.comparisons import LESS, MORE
 from storyproof.generate.reading.conditions import Condition, read_condition
@@ -22,7 +22,7 @@ from storyproof.generate.reading.outcomes import LINK, SHARE_OF, Outcome, find_o
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope
 
-_OTHERWISE = """otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|else|failing that
+_OTHERWISE = """otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that
     |in (all|any|every) other ~case|(any|all|every) other WORD?|(all|the) (others|rest)|(?P<more>(above|beyond|after|over) (that|this)"""
 _OTHERWISE += f"""|(a|an|any|anything|with)? ({MORE}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than))|(?P<less>(below|under) (that|this)
     |(a|an|any|anything|with)? ({LESS}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than))"""
@@ -36,6 +36,7 @@ class Otherwise(Enum):
     REST = auto()
     MORE = auto()
     LESS = auto()
+    WITHIN = auto()  # it narrows a clause that takes the rest
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,10 @@ def _take_otherwise(words: Phrase) -> tuple[Otherwise | None, Phrase]:
 
 
 def _cost(condition: Condition) -> float:
-    return 10 * len(condition.unread) + len(condition.doubts) + len(condition.strange) / 2
+    pinned = [atom.variable for atom in condition.atoms if atom.value or " in (" in atom.text]
+    torn = len(pinned) - len(set(pinned)) if " or " not in condition.text else 0
+    bare = sum(atom.bare for atom in condition.atoms)
+    return 10 * len(condition.unread) + 5 * torn + 1.5 * bare + len(condition.doubts) + len(condition.strange) / 2
 
 
 class _Reader:
@@ -126,10 +130,8 @@ class _Reader:
         leading = self.condition(lead, subject, scope)
         clauses = []
         for index, clause in enumerate(self.clauses(body, leading.subject or subject)):
-            clash = {a.variable for a in clause.condition.atoms if a.value} & {
-                a.variable for a in leading.atoms if a.value
-            }
-            cost = clause.cost + 5 * len(clash) + (_cost(leading) if index == 0 else 0)
+            torn = _cost(leading & clause.condition) - _cost(leading) - _cost(clause.condition)
+            cost = clause.cost + torn + (_cost(leading) if index == 0 else 0)
             otherwise = clause.otherwise or carries_on
             clauses.append(
                 _complete(replace(clause, condition=leading & clause.condition, cost=cost, otherwise=otherwise), scope)
@@ -138,14 +140,16 @@ class _Reader:
 
     def _clauses(self, body: Phrase, subject: tuple[Referent, ...]) -> tuple[Clause, ...]:
         options = [self.clause(body, subject)]
-        for joint in body.find_all(",? (and|but|while|whereas|or)|,")[:12]:
+        lists = [atom for atom in read_condition(body, self.scope).atoms if not atom.subject]
+        joints = body.find_all(",? (and|but|while|whereas|or)|,")
+        for joint in [j for j in joints if not any(atom.start < j.start < atom.end for atom in lists)][:12]:
             first = self.clause(joint.before, subject)
             if first[0].cost < 10 and joint.after:
                 rest = self.clauses(joint.after, first[0].condition.subject or subject)
                 if all(map(_stands_alone, rest)) and (_stands_alone(first[0]) or _is_formula(first[0])):
                     later = [self._sharing(first[0], clause, subject) for clause in rest]
                     later[0] = replace(later[0], cost=later[0].cost + _lopsided(first[0], rest[0]))
-                    options.append((*first, *later))
+                    options.append((_with_later_count(first[0], later[0]), *first[1:], *later))
         return min(options, key=lambda clauses: sum(clause.cost + 0.75 for clause in clauses))
 
     def _sharing(self, first: Clause, later: Clause, subject: tuple[Referent, ...]) -> Clause:
@@ -157,18 +161,14 @@ class _Reader:
         if not bare or any(atom.variable in later.condition.variables for atom in shared.atoms):
             return later
         outcome = later.outcome
-        if first.outcome.per and not outcome.per:
+        if first.otherwise is Otherwise.REST and not later.otherwise:
+            later = replace(later, otherwise=Otherwise.WITHIN)
+        if first.outcome.leads and not outcome.per:
             outcome = replace(outcome, value=f"({outcome.value}) * ({first.outcome.per})")
         if first.outcome.effect is Effect.ADDS and outcome.effect is Effect.RETURNS:
             sign = "-" if first.outcome.discount else ""
             outcome = replace(outcome, effect=Effect.ADDS, value=f"{sign}({outcome.value})")
-        doubts = tuple(doubt for doubt in outcome.doubts if "taken to be about" not in doubt or not first.part)
-        return replace(
-            later,
-            condition=shared & later.condition,
-            outcome=replace(outcome, doubts=doubts),
-            part=first.part or later.part,
-        )
+        return replace(later, condition=shared & later.condition, outcome=outcome, part=first.part or later.part)
 
     def _clause(self, words: Phrase, subject: tuple[Referent, ...]) -> tuple[Clause, ...]:
         changes, words = take_changes(words, self.scope)
@@ -195,7 +195,7 @@ class _Reader:
         (early, before), (late, after) = _take_otherwise(outcome.before), _take_otherwise(outcome.after)
         otherwise = early or late
         only = outcome.value in ("True", "False") and (
-            before.match("only") or before.search("only $") or after.search("only")
+            before.match("only") or before.search("only be? $") or after.search("only")
         )
         if early and outcome.before.search("(must|should) _+ , otherwise"):
             return (Clause(Condition(), cost=_UNREADABLE),)  # two clauses: the requirement, and what else happens
@@ -206,13 +206,9 @@ class _Reader:
         condition = leading & trailing
         cost = outcome.cost + len(outcome.doubts) + _cost(condition)
         if part:
-            fit = part.fit(outcome.before[-8:]) or part.fit(outcome.after[:3])
-            cost += -min(fit, 3) / 2 if fit >= 1 else 4
-            outcome = (
-                outcome
-                if fit >= 1
-                else replace(outcome, doubts=(*outcome.doubts, f"it is taken to be about {part.name}"))
-            )
+            fit = part.fit(outcome.before[-8:]) or part.fit(outcome.after[:3].without("(when|if|for) _*"))
+            continues = outcome.before.match("plus? $") is not None
+            cost += -min(fit, 3) / 2 if fit >= 1 else 4 + part.fit(outcome.after) if continues else _UNREADABLE
         clause = Clause(condition, outcome, part, otherwise=otherwise, cost=cost)
         if not only:
             return (clause,)
@@ -254,6 +250,18 @@ class _Reader:
         return Clause(Condition() if shaky else condition, cost=_UNREADABLE)
 
 
+def _with_later_count(first: Clause, later: Clause) -> Clause:
+    """In "cats cost 2 and dogs 3 for each night", the second clause borrows its verb and lends its count."""
+    if not (first.outcome and later.outcome and later.outcome.per and later.outcome.before):
+        return first
+    if first.outcome.after or free_names(first.outcome.value) or later.outcome.before.search(LINK):
+        return first
+    doubts = (*first.outcome.doubts, "the count after the last rate is taken to hold for this one too")
+    return replace(
+        first, outcome=replace(first.outcome, value=f"{first.outcome.value} * {later.outcome.per}", doubts=doubts)
+    )
+
+
 def _stands_alone(clause: Clause) -> bool:
     """Whether a clause that was cut from a list says when it applies, or what part it is about."""
     placed = clause.condition.atoms or clause.otherwise or clause.changes or clause.part
@@ -291,6 +299,10 @@ def _complete(clause: Clause, scope: Scope) -> Clause:
     if outcome and (times := next((atom.variable for atom in clause.condition.atoms if atom.repeats), None)):
         flat = outcome.effect is Effect.ADDS and not free_names(outcome.value)
         outcome = replace(outcome, value=f"{outcome.value} * {times}") if flat else None
+    if outcome and UNSET in outcome.value:
+        flags = [a for a in clause.condition.atoms if a.value in ("True", "False") and a.variable.isidentifier()]
+        unset = ", ".join(f"{atom.variable}={atom.value == 'False'}" for atom in flags)
+        outcome = replace(outcome, value=outcome.value.replace(UNSET, unset)) if flags else None
     if outcome and SHARE_OF in outcome.value:
         money = [q for q in scope.quantities if not q.within and not q.derived and q.unit == scope.result.unit]
         bases = money if len(money) == 1 else clause.condition.subject
@@ -299,11 +311,13 @@ def _complete(clause: Clause, scope: Scope) -> Clause:
             outcome = replace(outcome, value=outcome.value.replace(SHARE_OF, bases[0].expression), doubts=doubts)
         else:
             outcome = None
-    return clause if outcome or not clause.outcome else replace(clause, outcome=None, cost=_UNREADABLE)
+    return replace(clause, outcome=outcome, cost=clause.cost if outcome or not clause.outcome else _UNREADABLE)
 
 
 def remainder(earlier: list[Condition], kind: Otherwise) -> Condition:
     """The inputs that are left after some conditions: all of them, or those past the last limit on one side."""
+    if kind is Otherwise.WITHIN:
+        return Condition()
     if kind is Otherwise.REST:
         taken = any_of(*(condition.bound for condition in earlier))
         return (
@@ -312,8 +326,8 @@ def remainder(earlier: list[Condition], kind: Otherwise) -> Condition:
     side = " <" if kind is Otherwise.MORE else " >"
     for condition in reversed(earlier):
         if limits := [(atom, text) for atom in condition.atoms for text in atom.limits if side in text]:
-            kept = tuple(atom for atom in condition.atoms if not atom.subject)
+            kept = tuple(atom for atom in condition.atoms if atom.variable != limits[-1][0].variable)
             edge = replace(limits[-1][0], text=negation(limits[-1][1]), limits=(negation(limits[-1][1]),))
             text = all_of(*(atom.text for atom in kept), edge.text)
-            return Condition(text, text, (*kept, edge), condition.doubts)
+            return replace(condition, text=text, bound=text, atoms=(*kept, edge))
     return Condition(NEVER, unread=("more or less than what",))

@@ -1,7 +1,8 @@
 """Finds comparisons in a phrase ("50 or more", "between 3 and 16", "negative") before anyone knows their subject."""
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from storyproof.generate.reading.phrases import Found, Phrase, Token
@@ -37,6 +38,7 @@ class Bound:
     unit: Unit | None = None
     expression: str = ""
     other: Referent | None = None
+    from_other: str = ""  # "+", "-" or "abs": the token is a distance above, below or around `other`
     loose: bool = False  # the story does not say whether the limit itself is included
 
 
@@ -55,12 +57,40 @@ class Comparison:
 
 def find_comparisons(phrase: Phrase, scope: Scope) -> Iterator[Comparison]:
     """The comparisons of a phrase, from left to right."""
+    comparisons: list[Comparison] = []
     at = 0
     while at < len(phrase):
         readers = (_range, _suffixed, _prefixed, _signed, _bare)
         if found := next(filter(None, (reader(phrase, at, scope) for reader in readers)), None):
-            yield found
+            found = _as_distance(found, phrase, scope)
+            comparisons.append(found)
         at = found.end if found else at + 1
+    for comparison, following in itertools.zip_longest(comparisons, comparisons[1:]):
+        # In "at least 3 but under 9 days", the days are counted by both.
+        if following and not comparison.noun and phrase[comparison.end : following.start].match("(and|but|or) $"):
+            unit = following.bounds[-1].unit
+            bounds = tuple(replace(bound, unit=bound.unit or unit) for bound in comparison.bounds)
+            comparison = (
+                replace(comparison, noun=following.noun, bounds=bounds) if not comparison.adjective else comparison
+            )
+        yield comparison
+
+
+def _as_distance(comparison: Comparison, phrase: Phrase, scope: Scope) -> Comparison:
+    """Read "more than 2 degrees below the target" as one comparison, of a difference."""
+    at = comparison.end + (
+        len(comparison.noun) if phrase[comparison.end :][: len(comparison.noun)] == comparison.noun else 0
+    )
+    around = "|of|from" if phrase.match("within", comparison.start) else ""
+    link = phrase.match(
+        f"(?P<up>above|over|after|({MORE}) than)|(?P<down>below|under|before|({LESS}) than){around}", at
+    )
+    operand = link and comparison.bounds[0].token and _operand(link, "==", scope)
+    if not link or not operand or not operand.bounds[0].other or operand.bounds[0].expression.count(" * "):
+        return comparison
+    side = "+" if link["up"] else "-" if link["down"] else "abs"
+    bounds = tuple(replace(bound, other=operand.bounds[0].other, from_other=side) for bound in comparison.bounds)
+    return replace(comparison, end=operand.end, bounds=bounds, noun=Phrase(), bare=False)
 
 
 def _bound(operator: str, found: Found, group: str, *, loose: bool = False) -> Bound:
@@ -98,7 +128,7 @@ def _range(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
 def _suffixed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     found = phrase.match(
         f"""(?P<not>not)? (?P<value>{_VALUE}) {_UNIT}
-        (or (?P<more>{MORE}|over|above|better|beyond|after)|or (?P<less>{LESS}|under|below|worse|before|negative)
+        (or (?P<more>{MORE}|over|above|better|beyond|after)|or (?P<less>{LESS}|under|below|worse|before|a? negative)
         |and (?P<up>over|above|up|upwards|older|beyond)|and (?P<down>under|below|younger)|(?P<on>upwards|onwards))
         (?!than|{_VALUE})""",
         at,
@@ -122,7 +152,9 @@ def _prefixed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     for key, pattern in _BEFORE.items():
         if found := phrase.match(f"{_NOT} ({pattern})", at):
             operator = key.rstrip(".?")
-            return _operand(found, _OPPOSITE[operator] if found["not"] else operator, scope, loose=key.endswith("?"))
+            counted = phrase.match("after NUM", at) and not unit_after(phrase, at + 1)  # "after 3 tries" has the third
+            operator = ">=" if counted else _OPPOSITE[operator] if found["not"] else operator
+            return _operand(found, operator, scope, loose=key.endswith("?") or bool(counted))
     return None
 
 
@@ -166,7 +198,7 @@ def _signed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
 def _bare(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     if found := phrase.match("(?P<not>not|non|other than)? (?P<value>NUM|PCT|DATE)", at):
         bound = _bound("!=" if found["not"] else "==", found, "value")
-        stated = phrase[:at].search("(is|are|of|be|aged|to) $") is not None
+        stated = phrase[:at].search("(is|are|of|be|aged) $") is not None or phrase.tokens[at].number == 0
         return Comparison(at, found.end, (bound,), _noun(phrase, found.end), bare=not stated)
     if found := phrase.match("(no|none|nothing|without any?) (?!WORD than)", at):
         noun = _noun(phrase, found.end)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from storyproof.domain.rules import ALWAYS, NEVER, all_of, any_of, negation
 from storyproof.generate.reading.atoms import Atom, AtomFinder
-from storyproof.generate.reading.english import GRAMMAR, LOGIC, NEUTRAL, ORDINARY, root
+from storyproof.generate.reading.english import AUXILIARIES, GRAMMAR, LOGIC, NEUTRAL, NO, ORDINARY, YES, root
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.properties import find_properties
 from storyproof.generate.reading.scope import ITEM, Referent, Scope
@@ -68,6 +68,7 @@ def read_condition(
     find_properties(finder)
     finder.find_weekdays()
     finder.find_comparisons()
+    finder.find_counts()
     finder.find_choices()
     finder.find_flags()
     atoms = sorted(finder.atoms, key=lambda atom: atom.start)
@@ -155,6 +156,8 @@ def _left_over(finder: AtomFinder, start: int, end: int) -> tuple[tuple[str, ...
             continue
         if token.key in ORDINARY or (word in flag_words and word not in scope.result.words):
             ordinary = True
+        elif token.key in YES | NO and index and tokens[index - 1].key in AUXILIARIES:
+            unread.append(token.text)  # an outcome, so this is not just a condition
         elif not token.is_word or (token.key in LOGIC and word not in own_words):
             if not (spans_time and token.key in ("after", "before", "since")):
                 unread.append(token.text)
@@ -177,6 +180,9 @@ def _is_harmless(finder: AtomFinder, index: int, own_words: frozenset[str]) -> b
     link = rest.match("(of|is|are|with|has|have)? (a|an)?")
     following = index + 1 + (link.end if link else 0)
     if any(atom.start == following and atom.subject for atom in finder.atoms):
+        return True
+    # So is the noun that a flag or a choice describes: "express delivery".
+    if any(atom.end == index and not atom.subject for atom in finder.atoms):
         return True
     is_last = all(token.key in GRAMMAR or not token.is_word for token in rest)
     previous = tokens[index - 1].key if index else "the"

@@ -46,9 +46,10 @@ NEUTRAL = _words(
     aged old long weighing weighs weigh measuring lasting lasts contains containing holds holding created creating
     tries try trying attempt attempts attempting inclusive equal equals true yields becomes stays goes going falls
     means leads causes produces scores scoring spends spending buys buying level status type kind rate price fee case
-    go goes look looks up reaching reaches reach comes arrives has total says shows shown displayed"""
+    go goes look looks up reaching reaches reach comes arrives has total says shows shown displayed base date
+    sent placed put ends spans delivery deliveries"""
 )
-ORDINARY = _words("regular standard ordinary normal basic plain usual typical default")
+ORDINARY = _words("regular standard ordinary normal basic plain usual typical default adult")
 YES = _words(
     """true yes allowed accepted permitted valid eligible approved granted authorised authorized acceptable ok
     succeeds passes qualifies qualify allow allows accept accepts permit approve grant"""
@@ -87,6 +88,11 @@ def root(word: str) -> str:
     stem: str = _STEMMER.stemWord(word)
     stem = re.sub(r"(?<=\w{3})(ment|ership|ship|er)$", "", stem)
     return re.sub(r"(?<=\w{3})e$", "", re.sub(r"(?<=\w\w)i$", "y", stem))
+
+
+def is_related(one: str, other: str) -> bool:
+    """Whether two roots are the same word, perhaps cut short, as "promo" is of "promotion"."""
+    return one == other or (min(len(one), len(other)) >= 5 and (one.startswith(other) or other.startswith(one)))
 
 
 def name_words(name: str) -> tuple[str, ...]:

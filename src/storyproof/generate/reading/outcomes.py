@@ -1,12 +1,13 @@
 """Finds what a clause says will happen. There may be several candidates; the words around each are its condition."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import tidy
 from storyproof.domain.rules import Effect
-from storyproof.domain.signatures import Kind
+from storyproof.domain.signatures import Kind, Target
 from storyproof.generate.reading.amounts import Amount, read_amount
 from storyproof.generate.reading.english import NO, YES, name_words, root
 from storyproof.generate.reading.phrases import Phrase
@@ -20,6 +21,7 @@ _RAISES = """(?P<not>(not|never|without|no) be?)? ((is|are|be) (rejected|refused
     ((is|are|shall be|must be|should be|will be) (?P<late>not)? (raised|thrown))?"""
 _MORE = "~add|plus|extra|additional|~surcharge|supplement|on top|further|another|~increase|bonus|more|goes up"
 _LESS = "off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|minus|~decrease|cheaper|~save|rebate|docked"
+_DEFINITE = "NUM|PCT|times|plus|minus|divided|multiplied|per|each|every|same|half|twice|~double|~triple|sum"
 _CAP = """(never|not|no) (be|go|goes|WORD)? (more than|above|over|~exceed)|(capped|limited) (at|to)|at most|~stop WORD? at
     |(maximum|cap|most|highest) WORD{0,4} (is|of)"""
 _FLOOR = """(never|not|no) (be|WORD)? (less than|below|under|lower than)|(floored|raised) (at|to)|at least
@@ -38,7 +40,8 @@ class Outcome:
     cost: float = 0
     counts: str = ""  # see `Amount.counts`
     discount: bool = False
-    per: str = ""  # a count that stood before the amount, and so holds for the amounts after it too
+    per: str = ""  # see `Amount.per`
+    leads: bool = False  # that count stood before the amount, and so holds for the amounts after it too
 
 
 def find_outcomes(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
@@ -55,7 +58,7 @@ def find_outcomes(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outc
     if into.optional and (found := clause.search(f"{LINK} none")):
         yield Outcome(Effect.RETURNS, "None", found.before, found.after)
     if into.kind in (Kind.BOOL, Kind.UNKNOWN):
-        yield from _truths(clause, into)
+        yield from _truths(clause, scope.target if into is scope.result else None, into)
     if into.kind in (Kind.STR, Kind.ENUM, Kind.LITERAL, Kind.UNKNOWN):
         yield from _labels(clause, scope, into)
     if into.kind in (*NUMERIC, Kind.UNKNOWN):
@@ -66,23 +69,23 @@ def find_outcomes(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outc
         yield Outcome(Effect.ACCEPTS, "", found.before, found.after, cost=1)
 
 
-def _truths(clause: Phrase, into: Referent) -> Iterator[Outcome]:
+def _truths(clause: Phrase, target: Target | None, into: Referent) -> Iterator[Outcome]:
     """Yes or no, said outright or by a word such as "refused"."""
     if not (found := clause.find_all("true|false")):
-        own = "|".join(t.key for t in clause if t.is_word and root(t.key) in _verdict_roots(into)) or "NONE"
+        own = "|".join(t.key for t in clause if t.is_word and root(t.key) in _verdict_roots(target, into)) or "NONE"
         word = "|".join(sorted(YES | NO))
-        found = clause.find_all(f"(?P<not>(not|never|no longer|non) be?)? ({word}|(?P<own>{own}))")
+        found = clause.find_all(f"(?P<not>(not|never|no longer|non) be? (a|an)?)? ({word}|(?P<own>{own}))")
         found = [f for f in found if not f["own"]] or found or clause.find_all("(may|can) (?P<not>not|never)?")
         if into.kind is not Kind.BOOL:
             return
     if not found:
         return
-    last = found[-1]
+    last = found[0] if found[0]["own"] else found[-1]
     keys = {token.key for token in clause}
     if {"true", "false"} <= keys or (len(found) > 1 and keys & YES and keys & NO):
         return  # two outcomes, so two clauses
     key = clause.tokens[last.end - 1].key
-    name = set(name_words(into.name))
+    name = set(name_words(target.name if target else into.name))
     plain = key in ("true", "false") or bool(last["own"])
     truth = (key not in NO or bool(last["own"])) ^ bool(last["not"]) ^ (not plain and bool(name & NO))
     fits = plain or name & (YES | NO | {"can", "may"}) or root(key) in into.words | into.hints
@@ -92,9 +95,16 @@ def _truths(clause: Phrase, into: Referent) -> Iterator[Outcome]:
     yield Outcome(Effect.RETURNS, str(truth), before, after, doubts)
 
 
-def _verdict_roots(into: Referent) -> set[str]:
-    """The word of a predicate's name that says what is true of its argument: "overdue" in `is_overdue`."""
-    return {root(word) for word in name_words(into.name) if word not in ("can", "may", "should", "check")} & into.words
+def _verdict_roots(target: Target | None, into: Referent) -> set[str]:
+    """The words that say what a predicate finds: "overdue" in `is_overdue`, or in "Whether the loan is overdue"."""
+    stated = (
+        re.search(
+            r"(?i)\b(?:whether|true if|true when)\b[^.]* (?:is|are) (?:an? )?(\w+)\.?$", target.doc.partition("\n")[0]
+        )
+        if target
+        else None
+    )
+    return {*into.words, *([root(stated[1])] if stated else [])} - {"can", "may", "should", "check"}
 
 
 def _labels(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
@@ -117,40 +127,49 @@ def _labels(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
 def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
     for start in range(len(clause)):
         amount = read_amount(clause, start, scope, into)
-        if amount is None:
+        if amount is None or (amount.doubts and not clause[start : amount.end].search(_DEFINITE)):
             continue
         before, after = clause[:start], clause[amount.end :]
         words = clause[start : amount.end]
+        if rated := _for_each(before, words, after, scope, into):
+            before, amount, after = rated
         linked = before.search(f"({LINK}|{_MORE}|{_LESS}) (by|at|of|to|for)? $|^ (and|but)? $") is not None
         linked = linked or (into.fit(before[-3:]) >= 1 and before.search("(of|at) $") is not None)
-        linked = linked or before.search(f"{LINK} (each|every) _+ at $") is not None
+        linked = linked or rated is not None
         if not linked and not words.search("NUM|PCT|free|nothing|waived|no|~double|half|~halve"):
             continue
-        per, before = _for_each(before, scope, into) if not amount.share else (None, before)
-        amount = amount.then(tidy(f"({amount.text}) * ({per.text})"), amount.end, per) if per else amount
         outcome = _bounding(amount, before, after, into) or _adjusting(amount, before, after, words, into)
         if outcome:
             if not linked and outcome.effect is Effect.RETURNS and not words.search("free|nothing|per|each|every"):
                 outcome = replace(outcome, doubts=(*outcome.doubts, f'"{words}" is taken to be the result'))
             cost = (0 if linked or outcome.effect is not Effect.RETURNS else 2) - len(words) / 100
             cost += 0 if before or after else 1
-            outcome = replace(outcome, counts=amount.counts, per=per.text if per else "")
+            outcome = replace(outcome, counts=amount.counts, per=amount.per, leads=rated is not None)
             yield replace(outcome, doubts=amount.doubts + outcome.doubts, cost=cost)
 
 
-def _for_each(before: Phrase, scope: Scope, into: Referent) -> tuple[Amount | None, Phrase]:
-    """Where the count comes first, as in "each night costs 80", the amount is a rate."""
-    found = before.search(f"(for|on)? (?P<count>(each|every) _+) (at|{LINK}) $")
-    per = found and read_amount(
-        tokenise("1 for") + found["count"].without("(is|are) $"), 0, scope, replace(into, unit=None)
+def _for_each(
+    before: Phrase, rate: Phrase, after: Phrase, scope: Scope, into: Referent
+) -> tuple[Phrase, Amount, Phrase] | None:
+    """Where the count comes first, as in "each night costs 80", read the clause as "costs 80 for each night"."""
+    found = before.search(
+        f"(for|on)? (?P<count>(each|every) _+?) ,? (?P<verb>(shall|it|is|are)* (at|{LINK}|{_MORE}|{_LESS})+ by?) $"
     )
-    if not found or not per or per.end < len(found["count"]) + 1:
-        return None, before
-    return replace(per, text=per.text.removeprefix("1 * ")), found.before + before[-1:]
+    if not found:
+        return None
+    turned = rate + tokenise("for") + found["count"]
+    amount = read_amount(turned + after, 0, scope, into)
+    if not amount or amount.end < len(turned):
+        return None
+    return found.before + found["verb"], amount, (turned + after)[amount.end :]
 
 
 def _bounding(amount: Amount, before: Phrase, after: Phrase, into: Referent) -> Outcome | None:
     """A cap or a floor, where its subject is the result: "the fee is never more than 1800"."""
+    if (
+        none := before.match(f"(no WORD{{1,3}}|nobody) (shall|can|may)? {LINK} ((?P<max>more)|less|fewer) than $")
+    ) and not amount.share:
+        return Outcome(Effect.AT_MOST if none["max"] else Effect.AT_LEAST, amount.text, Phrase(), after)
     for effect, pattern in ((Effect.AT_MOST, _CAP), (Effect.AT_LEAST, _FLOOR)):
         found = before.search(f"({pattern}) $")
         if found and not amount.share:
@@ -180,7 +199,9 @@ def _adjusting(amount: Amount, before: Phrase, after: Phrase, words: Phrase, int
         return Outcome(
             Effect.SCALES, tidy(f"1 {'+' if sign > 0 else '-'} {amount.text}"), before, after, discount=sign < 0
         )
-    if words.search("PCT") and not after.match("of"):
+    if words.search("PCT") and not words.search("PCT (of|on)"):
+        if after.match("of"):
+            return None
         return Outcome(Effect.RETURNS, f"{amount.text} * {SHARE_OF}", before, after)
     return Outcome(Effect.SCALES, amount.text, before, after.without("^ (of|as (much|many))"))
 

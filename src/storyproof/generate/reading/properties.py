@@ -31,7 +31,8 @@ def find_properties(finder: AtomFinder) -> None:
     _missing(finder)
     _multiples(finder)
     texts = [c for c in finder.scope.containers if c.kind is Kind.STR and len(c.values) < 2]
-    if len(named := finder.scope.named(finder.phrase, tuple(texts)) or texts) == 1:
+    first = (finder.scope.named(finder.phrase[:end], tuple(texts)) for end in range(len(finder.phrase) + 1))
+    if len(named := next(filter(None, first), tuple(texts))) == 1:
         _characters(finder, named[0])
 
 
@@ -90,7 +91,10 @@ def _missing(finder: AtomFinder) -> None:
 
 
 def _multiples(finder: AtomFinder) -> None:
-    for found in finder.phrase.find_all("(a? whole? multiple of|evenly? divisible by) (?P<step>NUM)|even|(?P<odd>odd)"):
+    again = "|by" if finder.phrase.search("divisible") else ""
+    for found in finder.phrase.find_all(
+        f"(a? whole? multiple of|evenly? divisible by{again}) (?P<step>NUM)|even|(?P<odd>odd)"
+    ):
         whole = tuple(q for q in finder.scope.quantities if q.kind is Kind.INT)
         named = finder.scope.named(found.before[-6:], whole) or finder.scope.named(found.after[:2], whole) or whole
         if len(named) == 1:
@@ -125,6 +129,9 @@ def _characters(finder: AtomFinder, text: Referent) -> None:
             finder.add(Atom(comparison.start, counted.end, test, count, text.within))
     for found in phrase.find_all("(~contain|~include) (a|an|the WORD)? (?P<quoted>STR)"):
         add(found, f"{found['quoted'].tokens[0].text!r} in {name}")
+    for other in (c for c in finder.scope.containers if c.kind is Kind.STR and c != text):
+        for found in phrase.find_all(f"(~contain|~include) (the|their|its)? {other.name}"):
+            add(found, f"{other.expression} in {name}")
     for found in phrase.find_all(f"((~contain|~include) (a|an|any)?)? (?P<classes>{_CLASS})"):
         add(found, f"any({_class_test(found['classes'])} for c in {name})")
 

@@ -11,6 +11,7 @@ from storyproof.domain.story import Criterion, Story
 from storyproof.generate.drafts import Draft
 from storyproof.generate.objects import member_name, shape_of
 from storyproof.generate.reading.clauses import Clause, Otherwise, Sentence, read_sentence, remainder
+from storyproof.generate.reading.completion import complete
 from storyproof.generate.reading.conditions import Condition, read_condition
 from storyproof.generate.reading.english import LOGIC, name_words, root, roots
 from storyproof.generate.reading.examples import find_examples
@@ -48,6 +49,8 @@ def read_story(story: Story, targets: tuple[Target, ...], exceptions: frozenset[
         for example in examples[criterion.id]:
             rule = Rule("", criterion.id, example.target.id, example.effect, example.value, arguments=example.arguments)
             drafts.append(Draft(rule, rule.in_words(), worked=True))
+    for scope in scopes:
+        drafts = complete(drafts, scope)
     return drafts
 
 
@@ -137,9 +140,7 @@ class _CriterionReader:
 
     def _states_a_rule(self, scope: Scope, words: Phrase) -> bool:
         sentence = self._attempt(scope, words)[0]
-        return (
-            sentence.complete and all(_is_credible(scope, clause) for clause in sentence.clauses) and sentence.cost < 2
-        )
+        return sentence.complete and all(_is_credible(scope, c, words) for c in sentence.clauses) and sentence.cost < 2
 
     def _attempt(self, scope: Scope, words: Phrase, *, inclusive: bool = True) -> tuple[Sentence, Remarks]:
         remarks = take_remarks(scope.join_names(words.without(f"^ ([|,|:)* ({_EXAMPLE}|that is)? ,?")), scope)
@@ -165,7 +166,9 @@ class _CriterionReader:
             sentence, remarks = attempts[scope]
             if self._is_beside_the_point(scope, words, sentence):
                 continue
-            strict = self._attempt(scope, words, inclusive=False)[0] if words.search("between|up to") else sentence
+            strict = (
+                self._attempt(scope, words, inclusive=False)[0] if words.search("between|up to|after") else sentence
+            )
             self.drafts += self._drafts(scope, words, (sentence, strict), remarks)
             self.setting = sentence.setting if sentence.setting.atoms else self.setting
             self.subject = sentence.clauses[-1].condition.subject or self.subject
@@ -174,7 +177,7 @@ class _CriterionReader:
 
     def _is_beside_the_point(self, scope: Scope, words: Phrase, sentence: Sentence) -> bool:
         """Whether words that cannot be read only restate the rule before them, or introduce what follows."""
-        if sentence.complete and all(_is_credible(scope, clause) for clause in sentence.clauses):
+        if sentence.complete and all(_is_credible(scope, clause, words) for clause in sentence.clauses):
             return False
         used = {value for draft in self.drafts for text in draft.rule.expressions for value in constants(text)}
         fresh = [token for token in words if token.key in ("NUM", "PCT", "STR", "ERR") and token.number not in used]
@@ -198,11 +201,11 @@ class _CriterionReader:
             yield example
             return
         for clause, narrow in itertools.zip_longest(sentence.clauses, strict.clauses[: len(sentence.clauses)]):
-            condition = self._in_context(scope, clause, remarks, words)
-            if not _is_credible(scope, replace(clause, condition=condition)):
+            condition = self._in_context(scope, clause, words)
+            if not _is_credible(scope, replace(clause, condition=condition), words):
                 yield self._unread(scope, condition, words)
                 continue
-            sure = self._in_context(scope, narrow or clause, remarks, words).text
+            sure = self._in_context(scope, narrow or clause, words).text
             self.earlier.append(condition)
             for draft in self._stated(scope, words, replace(clause, condition=condition), remarks):
                 if sure != condition.text and NEVER not in (sure, condition.text):
@@ -214,7 +217,7 @@ class _CriterionReader:
             if condition.unread:
                 yield self._unread(scope, condition, words)
 
-    def _in_context(self, scope: Scope, clause: Clause, remarks: Remarks, words: Phrase) -> Condition:
+    def _in_context(self, scope: Scope, clause: Clause, words: Phrase) -> Condition:
         condition = clause.condition
         if clause.otherwise in (Otherwise.MORE, Otherwise.LESS) and not self.drafts and not self.earlier:
             doubt = Condition(doubts=("it is taken to carry on from the criterion before",))
@@ -230,12 +233,6 @@ class _CriterionReader:
                 a for a in self.earlier[0].atoms if a.value and not a.subject and a.variable not in condition.variables
             ]
             condition &= Condition(*[all_of(*(atom.text for atom in kept))] * 2, tuple(kept))
-        if condition.ordinary or worked:
-            free = [
-                f for f in scope.flags if not f.within and f.expression not in condition.variables | remarks.regardless
-            ]
-            plain = all_of(*(f.expression if f.default == "True" else f"not {f.expression}" for f in free))
-            condition &= Condition(plain, plain if scope.named_flags >= {f.expression for f in free} else ALWAYS)
         return condition
 
     def _stated(self, scope: Scope, words: Phrase, clause: Clause, remarks: Remarks) -> Iterator[Draft]:
@@ -243,8 +240,12 @@ class _CriterionReader:
         doubts = condition.doubts + tuple(f'"{word}" matches nothing in the signature' for word in condition.strange)
         part = clause.part.expression if clause.part else ""
         rule = Rule("", self.criterion.id, scope.target.id, Effect.UNREAD, when=condition.text)
-        rule = replace(rule, fallback=clause.otherwise is Otherwise.REST, regardless=tuple(sorted(remarks.regardless)))
-        draft = Draft(rule, str(words), doubts, _is_worked(scope, clause, words))
+        fallback = clause.otherwise in (Otherwise.REST, Otherwise.WITHIN)
+        rule = replace(rule, fallback=fallback, regardless=tuple(sorted(remarks.regardless)))
+        worked = _is_worked(scope, clause, words)
+        if not worked and any(atom.bare for atom in condition.atoms):
+            doubts += ("a number with no word of comparison is taken to be an exact value",)
+        draft = Draft(rule, str(words), doubts, worked, condition.ordinary)
         for change in clause.changes:
             yield replace(draft, rule=replace(rule, effect=change.effect, value=change.value, part=change.part))
         if outcome is None:
@@ -275,7 +276,7 @@ class _CriterionReader:
         yield Draft(replace(rule, part=part.expression if part else ""), str(words), doubts)
 
     def _positional_example(self, scope: Scope, words: Phrase) -> Draft | None:
-        """ "From 9 to 3 is 5": as many numbers as there are arguments, then the result, and no logic between."""
+        """Read "from 9 to 3 is 5": as many numbers as there are arguments, then the result, and no logic between."""
         numbers = [token for token in words if token.key == "NUM"]
         required = [p.name for p in scope.target.parameters if p.default is None]
         plain = {q.expression for q in scope.quantities} >= set(required) and not any(t.key in LOGIC for t in words)
@@ -293,7 +294,7 @@ class _CriterionReader:
         error = next((token.text for token in words if token.key == "ERR"), "")
         known = free_names(condition.bound) <= {name for r in scope.referents for name in free_names(r.expression)}
         rule = Rule("", self.criterion.id, scope.target.id, Effect.UNREAD, error, condition.bound if known else ALWAYS)
-        return Draft(rule, str(words))
+        return Draft(rule, str(words), ordinary=condition.ordinary)
 
 
 def _rounded(outcome: Outcome, remarks: Remarks, into: Referent) -> str | None:
@@ -304,14 +305,16 @@ def _rounded(outcome: Outcome, remarks: Remarks, into: Referent) -> str | None:
     return remarks.rounding.applied(outcome.value, into)
 
 
-def _is_credible(scope: Scope, clause: Clause) -> bool:
+def _is_credible(scope: Scope, clause: Clause, words: Phrase) -> bool:
     """A function that takes arguments does not give one constant, or fail, whatever they are."""
     outcome = clause.outcome
     if outcome is None:
         return bool(clause.changes)
     constant = outcome.effect is Effect.RAISES or (outcome.effect is Effect.RETURNS and not free_names(outcome.value))
-    at_birth = scope.target.role is Role.CONSTRUCTOR and clause.part
-    return bool(not constant or clause.condition.atoms or clause.otherwise or at_birth or not scope.referents)
+    if scope.target.role is Role.CONSTRUCTOR and clause.part:
+        return _naming(scope, words) > 0
+    base = outcome.value[:1] in set("123456789") and words.search("base|standard|basic|regular|normal|starting|every")
+    return bool(not constant or clause.condition.atoms or clause.otherwise or base or not scope.referents)
 
 
 def _is_worked(scope: Scope, clause: Clause, words: Phrase) -> bool:

@@ -19,12 +19,15 @@ _INDIFFERENCE = f"""
     ) {_UNTIL_VERB} (]|, (?!or|and))?
     |([|,) WORD{{1,2}} or (not|otherwise) (]|,)?
     |([|,) (WORD|STR){{1,3}} (included|too|alike) (]|,|$)
+    |([|,)? (for|on|in) (both)? ((?!,) _){{1,6}} alike (]|,)?
     |([|,) including {_UNTIL_VERB} (]|,)?
     |(of|at|for|in) (any|every) (size|length|age|weight|value|amount|kind|time|distance|level)
 """
 # A pointer to a limit that another criterion states, or to the reason for a rule.
 _ASIDE = """,? (until|up to|subject to|before) (the|any) WORD? (maximum|cap|limit|minimum) ((?!,|NUM) _)* (,|$)
     |,? unless (a|an|another|the) WORD{1,3} (says|states|applies) otherwise?
+    |,? (and)? ~override ((?!,|NUM) _)* $
+    |, which (~cover|~include) the first NUM WORD
     |,? (so that|because|in order to) ((?!NUM|ERR) _)* $"""
 _ROUNDING = """([|,)? (and|with|then)? ((the|any|each|its) WORD{1,2})? (is|are|be|being)? (always)? ~round
     ((?!,|]|plus|when|if|up to a (maximum|cap)|but) _)* (, (with|where)? (a|an)? (half|halves|ties) ((?!,) _)*)? (]|,)?
@@ -78,7 +81,12 @@ class Remarks:
 def take_remarks(sentence: Phrase, scope: Scope) -> Remarks:
     regardless: set[str] = {ANYTHING} if sentence.search("always|instead|~override|in all cases") else set()
     for found in sentence.find_all(_INDIFFERENCE):
-        regardless |= _mentioned(sentence[found.start : found.end], scope) or {ANYTHING}
+        words = sentence[found.start : found.end]
+        regardless |= _mentioned(words, scope) or (set() if words.search("even|including|included|too") else {ANYTHING})
+    if (any_kind := sentence.search("(on|for|in) (any|every|all) (?P<noun>WORD) $")) and not scope.named(
+        any_kind["noun"]
+    ):
+        regardless |= _mentioned(any_kind["noun"], scope) or {ANYTHING}
     rest = _cut(sentence, _INDIFFERENCE).without(_ASIDE).without("always|instead|in all cases")
     if len(ends := [q.name for q in scope.quantities if q.kind is Kind.DATE and not q.within]) == 2:
         rest = rest.without(f"from the? {ends[0]} WORD? (to|until|up to but not including) the? {ends[1]} (date|day)?")

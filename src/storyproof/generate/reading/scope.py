@@ -1,5 +1,6 @@
 """What the words of a story can refer to: the quantities, flags and choices of one signature."""
 
+import functools
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -38,7 +39,9 @@ class Referent:
         if self.only_by and not said & self.only_by:
             return 0
         named = sum(1.5 if unit_named(word) else 2 for word in said & self.words)
-        return (3 if root(self.name) in said else 0) + named + min(0.9, 0.3 * len(said & self.hints))
+        return (
+            (3 if root(self.name) in said and not self.only_by else 0) + named + min(0.9, 0.3 * len(said & self.hints))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +60,9 @@ class Scope:
     story_units: frozenset[Unit] = frozenset()
     named_flags: frozenset[str] = frozenset()  # flags that the story names in full somewhere
 
-    @property
+    @functools.cached_property
     def referents(self) -> tuple[Referent, ...]:
-        return (*self.quantities, *self.flags, *self.choices, *self.containers, *self.parts)
+        return tuple(dict.fromkeys((*self.quantities, *self.flags, *self.choices, *self.containers, *self.parts)))
 
     def join_names(self, phrase: Phrase) -> Phrase:
         """Make one token of each name of several words, so that "on hand" is not taken for a place."""
@@ -126,6 +129,7 @@ def unit_after(phrase: Phrase, at: int) -> Unit | None:
 
 
 _NOUN_ENDS = (GRAMMAR | LOGIC | AUXILIARIES) - {"one", "limit", "maximum", "minimum"}
+_VERBS = {"costs", "cost", "pays", "pay", "earns", "earn", "adds", "add", "gets", "get", "raises", "returns", "gives"}
 _MEASURES = ("number", "amount", "length", "count", "value", "size", "weight", "age", "price", "cost")
 
 
@@ -136,6 +140,8 @@ def noun_end(phrase: Phrase, at: int) -> int:
         end += 1
     head = end
     while end < len(tokens) and end - head < 4 and tokens[end].is_word and tokens[end].key not in _NOUN_ENDS:
+        if end > head and tokens[end].key in _VERBS:
+            break
         end += 1
     if end == head:
         return at

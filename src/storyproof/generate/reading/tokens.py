@@ -30,6 +30,7 @@ _SPELLINGS = (
     (r"\bwon['’]t\b", "will not"),
     (r"n['’]t\b", " not"),
     (r"(?<=\w)['’]s\b|(?<=s)['’](?=\s\w)(?![^']*')", ""),
+    (r"\b(some(?:one|body)) else\b", r"\1"),
     (r"\be\.g\.", "for example"),
     (r"\bi\.e\.", "that is"),
     (r"\b(min|max|incl|approx|no)\.(?= [a-z\d])", r"\1"),

@@ -52,6 +52,17 @@ _TABLE = {
 _UNITS = {word: unit for unit, words in _TABLE.items() for word in words.split()}
 
 
+# What else a story may call a quantity of each dimension.
+DIMENSION_WORDS = {
+    "length": "distance",
+    "miles": "distance",
+    "mass": "weight",
+    "time": "duration length",
+    "money": "amount price value",
+    **dict.fromkeys(("kb", "mb", "gb", "bytes"), "size"),
+}
+
+
 def unit_named(word: str) -> Unit | None:
     return _UNITS.get(word) or _UNITS.get(word.removesuffix("s"))
 

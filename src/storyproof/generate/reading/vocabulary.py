@@ -12,7 +12,7 @@ from storyproof.generate.reading.english import name_words, root, roots, synonym
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import ITEM, Referent, Scope, unit_after
 from storyproof.generate.reading.tokens import tokenise
-from storyproof.generate.reading.units import DAY, SECOND, Unit, unit_of
+from storyproof.generate.reading.units import DAY, DIMENSION_WORDS, PERCENT, SECOND, Unit, unit_of
 
 _COLLECTIONS = (Kind.LIST, Kind.SET, Kind.TUPLE, Kind.DICT)
 _MOMENTS = (Kind.DATE, Kind.DATETIME)
@@ -53,13 +53,15 @@ def _referent(name: str, expression: str, type_: Type, doc: str) -> Referent:
     kind = type_.kind
     if kind is Kind.UNKNOWN and not type_.name:
         kind = Kind.INT  # a parameter without an annotation matters only where the story compares it with a number
+    unit = unit_of(name, description) or _shared_unit(kind, doc)
+    description += f" {DIMENSION_WORDS.get(unit.dimension, '')}" if unit else ""
     return Referent(
         expression,
         "_".join(words),
         kind,
         words=named,
         hints=(roots(description) | synonyms(named)) - named,
-        unit=unit_of(name, description) or _shared_unit(kind, doc),
+        unit=unit,
         values=tuple(value for value in type_.choices if isinstance(value, str)),
         optional=type_.optional,
     )
@@ -123,6 +125,7 @@ def _result(target: Target) -> Referent:
     description = f"{opening} {returns[1] if returns else ''}"
     result = _referent(name, "result", target.returns, "")
     unit = unit_of(name_words(name)[-1] if name_words(name) else "", description) or unit_of(name)
+    unit = PERCENT if unit_of(name) == PERCENT else unit
     kind = Kind.NONE if target.role is Role.CONSTRUCTOR else target.returns.kind
     return replace(result, kind=kind, hints=roots(description) - roots("return"), unit=unit)
 
