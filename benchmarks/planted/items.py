@@ -12,7 +12,7 @@ from storyproof.errors import InputError
 from storyproof.formats.stories import stories_to_markdown
 
 _HERE = Path(__file__).resolve().parents[1]
-SETS = ("story-bench", "development", "held-out", "humanevalfix", "humanevalfix-no-examples")
+SETS = ("story-bench", "development", "held-out", "held-out-formal", "humanevalfix", "humanevalfix-no-examples")
 
 _EXAMPLES_HEADING = re.compile(r"(for )?examples?\b[ \d]*(:|$)|it must be implemented like this", re.IGNORECASE)
 _OTHER_HEADING = re.compile(
