@@ -20,7 +20,9 @@ _WITHOUT_VALUE = (Claimed.RAISES, Claimed.ACCEPTS)
 
 def pin_of(check: Check, rule: str = "") -> Pin:
     """A check in the form that the lock file keeps."""
-    return Pin(_spelled_calls(check), check.claimed.name.lower(), source(check.expected), check.raises, check.part, rule)
+    return Pin(
+        _spelled_calls(check), check.claimed.name.lower(), source(check.expected), check.raises, check.part, rule
+    )
 
 
 def with_decisions(

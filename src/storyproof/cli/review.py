@@ -1,0 +1,234 @@
+"""`storyproof review`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from storyproof.cli.command import storyproof_command
+from storyproof.cli.output import Output
+from storyproof.cli.stories import reading_options
+from storyproof.errors import InputError
+from storyproof.formats.printable import one_line
+from storyproof.formats.sources import ReadOptions
+
+if TYPE_CHECKING:
+    from storyproof.generate.disputes import Dispute
+    from storyproof.workspace.reviewing import Review
+
+_PATH = click.Path(path_type=Path)
+_MORE_SHOWN = 5
+_EXAMPLE = """
+    storyproof review
+    storyproof review --code-is-wrong SHOP-12/AC2
+    storyproof review --test-is-wrong SHOP-12/AC3 --rule "if total > 50: return 0"
+"""
+_HOW_TO_ANSWER = "Answer with --code-is-wrong ID, --test-is-wrong ID and --value, --rule or --drop, or --unclear ID."
+
+
+@storyproof_command(example=_EXAMPLE)
+@click.argument("stories", nargs=-1, metavar="[STORY]...")
+@click.option("--code-is-wrong", "upheld", multiple=True, metavar="ID", help="Keep the test, and draft a bug report.")
+@click.option("--test-is-wrong", "wrong", multiple=True, metavar="ID", help="Needs --value, --rule or --drop.")
+@click.option("--value", "values", multiple=True, help="The right result, or `raises Name`. Repeat it for more inputs.")
+@click.option("--rule", "rules", multiple=True, help="The right rule, as `if total > 50: return 0`. Repeatable.")
+@click.option("--drop", is_flag=True, help="Drop the test. The criterion is then weak at best.")
+@click.option("--unclear", multiple=True, metavar="ID", help="The story does not say. The criterion is never proven.")
+@click.option("--question", default="", help="With --unclear: what to ask the author. `storyproof lint` lists it.")
+@click.option("--forget", multiple=True, metavar="CRITERION", help="Undo the decisions on a criterion.")
+@click.option("--list", "listing", is_flag=True, help="Show the disputes and ask nothing, as in a pipe.")
+@click.option("--code", type=_PATH, help="The file or folder under test.  [default: the latest run's]")
+@click.option("--tests", type=_PATH, help="The folder or file of tests.  [default: the latest run's]")
+@click.option("--python", type=_PATH, help="The interpreter for the tests.  [default: the latest run's]")
+@click.option("--sandbox", type=click.Choice(["auto", "on", "off", "portable"]), help="How tests are isolated.")
+@reading_options
+def command(
+    out: Output,
+    stories: tuple[str, ...],
+    upheld: tuple[str, ...],
+    wrong: tuple[str, ...],
+    values: tuple[str, ...],
+    rules: tuple[str, ...],
+    drop: bool,
+    unclear: tuple[str, ...],
+    question: str,
+    forget: tuple[str, ...],
+    listing: bool,
+    code: Path | None,
+    tests: Path | None,
+    python: Path | None,
+    sandbox: str | None,
+    reading: ReadOptions,
+) -> None:
+    """Decide, for each disputed test, whether the code is wrong, the test is wrong or the story is unclear.
+
+    A test is disputed when it fails and rests only on a model's word. With no arguments, the latest run's are shown.
+    ID is a dispute's id, or its criterion's. Answers are kept in storyproof.lock until the criterion's text changes.
+    """
+    from storyproof.workspace.project import Project
+    from storyproof.workspace.reviewing import Review
+    from storyproof.workspace.verifying import Brief
+
+    _check_usage(wrong, values, rules, drop, unclear, question)
+    project = Project.find(flags={"verify.python": python, "sandbox.mode": sandbox})
+    review = Review(project, Brief(stories, code, tests, reading))
+    sitting = _Sitting(out, review)
+    # Every name is looked up before any answer is recorded, so that a mistyped one leaves nothing half done.
+    named = {name: review.find(name).id for name in (*upheld, *wrong, *unclear)}
+    if len(set(named.values())) < len((*upheld, *wrong, *unclear)):
+        raise click.UsageError("a dispute is answered twice; give each one answer")
+    for dispute in sitting.still_open(named[name] for name in wrong):
+        sitting.correct(dispute, values, rules)
+    for dispute in sitting.still_open(named[name] for name in upheld):
+        sitting.uphold(dispute)
+    for dispute in sitting.still_open(named[name] for name in unclear):
+        sitting.question(dispute, question)
+    forgotten = [review.forget(name) for name in forget]
+    for name in forgotten:
+        out.line(f"The decisions on {name} are forgotten; `storyproof prove` writes its tests anew.")
+    asking = not (named or forget or listing or out.json) and sys.stdin.isatty() and sys.stdout.isatty()
+    if asking:
+        sitting.ask_all()
+    left = review.disputes()
+    for number, dispute in enumerate(() if named or forget or asking else left, 1):
+        sitting.show(dispute, number, len(left))
+    for warning in review.warnings:
+        out.warn(warning)
+    count = f"{len(left)} dispute{'s are' if len(left) > 1 else ' is'} open."
+    out.line(f"{count} {_HOW_TO_ANSWER}" if left and not asking else count if left else "No dispute is open.")
+    out.document({"disputes": [d.as_json() for d in left], "decisions": sitting.decisions, "forgotten": forgotten})
+
+
+def _check_usage(
+    wrong: tuple[str, ...],
+    values: tuple[str, ...],
+    rules: tuple[str, ...],
+    drop: bool,
+    unclear: tuple[str, ...],
+    question: str,
+) -> None:
+    remedies = sum(map(bool, (values, rules, drop)))
+    if remedies != bool(wrong):
+        raise click.UsageError("--test-is-wrong ID goes with exactly one of --value, --rule and --drop")
+    if len(wrong) > 1 and not drop:
+        raise click.UsageError("--value and --rule correct one test; give --test-is-wrong once")
+    if question and not unclear:
+        raise click.UsageError("--question goes with --unclear ID")
+
+
+class _Sitting:
+    """Puts disputes to a person, and tells what came of each answer."""
+
+    def __init__(self, out: Output, review: "Review") -> None:
+        self.out, self.review = out, review
+        self.decisions: list[dict[str, Any]] = []
+
+    def still_open(self, ids: Iterator[str]) -> Iterator["Dispute"]:
+        """One answer can settle a later dispute, whose tests built on the same rule."""
+        for name in ids:
+            yield from [dispute for dispute in self.review.disputes() if dispute.id == name][:1]
+
+    def uphold(self, dispute: "Dispute") -> None:
+        report = self.review.uphold(dispute)
+        self._tell(dispute, "code", bug_report=report)
+        shown = report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report
+        self.out.line(f"A bug report is drafted in {shown}")
+
+    def correct(self, dispute: "Dispute", values: tuple[str, ...] = (), rules: tuple[str, ...] = ()) -> None:
+        self.review.correct(dispute, values=values, rules=rules)
+        self._tell(dispute, "test")
+
+    def question(self, dispute: "Dispute", question: str) -> None:
+        self.review.question(dispute, question)
+        self._tell(dispute, "story")
+        self.out.line("`storyproof lint` lists the question until the criterion's text changes.")
+
+    def _tell(self, dispute: "Dispute", answer: str, **more: Path) -> None:
+        result = self.review.result(dispute.criterion.id)
+        outcome = {"verdict": result.verdict, "reason": result.reason}
+        self.decisions.append({"id": dispute.id, "criterion": dispute.criterion.id, "answer": answer} | outcome | more)
+        self.out.line(f"{dispute.criterion.id} is ", (result.verdict, "bold"), f": {result.reason}")
+
+    def show(self, dispute: "Dispute", number: int, total: int) -> None:
+        first, *others = dispute.failures
+        more = [f"{f.input}: expected {f.expected}, got {f.actual}" if f.check else f.input for f in others]
+        more[_MORE_SHOWN:] = [f"and {len(more) - _MORE_SHOWN} more"] * (len(more) > _MORE_SHOWN)
+        regression = "; it used to pass" if any(failure.regression for failure in dispute.failures) else ""
+        rows = {
+            "Criterion": dispute.criterion.wording,
+            "Rule": dispute.rule.in_words() if dispute.rule else "",
+            "Test": dispute.source,
+            "Doubt": dispute.doubt + regression,
+            "Input": first.input if first.check or first.row else "",
+            "Expected": first.expected,
+            "Actual": first.actual,
+            "Also": "\n".join(more),
+        }
+        self.out.line((dispute.id, "bold"), (f"  ({number} of {total})", "dim"))
+        for label, text in rows.items():
+            for index, line in enumerate(text.splitlines()):
+                self.out.line((f"  {'' if index else label:<11}", "dim"), line)
+        self.out.line()
+
+    def ask_all(self) -> None:
+        seen: set[tuple[str, str]] = set()
+        try:
+            while left := [d for d in self.review.disputes() if (d.id, d.about) not in seen]:
+                self.show(left[0], len(seen) + 1, len(seen) + len(left))
+                seen.add((left[0].id, left[0].about))
+                if not self._ask(left[0]):
+                    return
+                self.out.line()
+        except (click.Abort, KeyboardInterrupt):
+            self.out.line("\nThe answers given so far are kept.")
+            raise
+
+    def _ask(self, dispute: "Dispute") -> bool:
+        """Get one dispute's answer, again and again while it cannot be used. Returns whether to go on."""
+        answers: dict[str, Callable[[], object]] = {
+            "c": lambda: self.uphold(dispute),
+            "t": lambda: self._ask_correction(dispute),
+            "u": lambda: self.question(dispute, _text("Your question for the author (optional)")),
+        }
+        while (key := _choice("[c]ode is wrong, [t]est is wrong, story is [u]nclear, [s]kip, [q]uit")) in answers:
+            try:
+                answers[key]()
+            except InputError as error:
+                self.out.line(error.message, style="red")
+            if dispute not in self.review.disputes():
+                break
+        return key != "q"
+
+    def _ask_correction(self, dispute: "Dispute") -> None:
+        key = _choice("Give the right [v]alue, the right [r]ule, [d]rop it, or go [b]ack")
+        if key == "d":
+            self.correct(dispute)
+        elif key == "r":
+            self.out.line(f"It was: {dispute.about}" if dispute.rule else "For example: if total > 50: return 0")
+            if rule := _text("The right rule"):
+                self.correct(dispute, rules=(rule,))
+        elif key == "v":
+            values: list[str] = []
+            for failure in (f for f in dispute.failures if f.criterion == dispute.criterion.id):
+                hint = " (nothing drops the rest)" if values else ""
+                if not (value := _text(f"{one_line(failure.input)} should give{hint}")):
+                    break
+                values.append(value)
+            if values:
+                self.correct(dispute, values=tuple(values))
+
+
+def _choice(question: str) -> str:
+    """One of the letters that stand in brackets. A whole word does as well."""
+    keys = [piece[0] for piece in question.split("[")[1:]]
+    words = {key: key for key in keys}
+    words |= {word.strip(",").replace("[", "").replace("]", ""): word[1] for word in question.split() if word[0] == "["}
+    while (answer := _text(question).lower()) not in words:
+        click.echo(f"Type one of {', '.join(keys)}.")
+    return words[answer]
+
+
+def _text(question: str) -> str:
+    return str(click.prompt(question, default="", show_default=False)).strip()

@@ -1,0 +1,49 @@
+"""A question for a story's author."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from storyproof.domain.story import Criterion, Position
+
+
+class Code(StrEnum):
+    """The kinds of finding. Scripts depend on these names."""
+
+    CONTRADICTION = "contradiction"
+    GAP = "gap"
+    OVERLAP = "overlap"
+    BOUNDARY = "unstated_boundary"
+    ROUNDING = "unstated_rounding"
+    VAGUE = "vague_word"
+    NO_CRITERIA = "no_criteria"
+    UNCLEAR = "unclear"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`criteria` are the ids that it concerns, and `position` is where the first of them stands."""
+
+    code: Code
+    story: str
+    criteria: tuple[str, ...]
+    position: Position | None
+    question: str
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "story": self.story,
+            "criteria": list(self.criteria),
+            "file": self.position and self.position.path,
+            "line": self.position and self.position.line,
+            "sheet": (self.position and self.position.sheet) or None,
+            "question": self.question,
+        }
+
+
+def finding(code: Code, criteria: Iterable[Criterion], question: str) -> Finding:
+    first, *others = criteria
+    names = tuple(dict.fromkeys(criterion.id for criterion in (first, *others)))
+    return Finding(code, first.id.rpartition("/")[0], names, first.position, question)

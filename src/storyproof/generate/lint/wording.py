@@ -1,0 +1,125 @@
+"""Questions that a choice of words raises: vague terms, open-ended limits and fractions that nobody rounds."""
+
+from collections.abc import Iterator, Sequence
+
+from storyproof.generate.lint.findings import Code, Finding, finding
+from storyproof.generate.lint.sentences import Sentence, quoted
+from storyproof.generate.reading.comparisons import Bound, Comparison
+from storyproof.generate.reading.english import root
+from storyproof.generate.reading.units import CENT, MAJOR
+
+_NOUN = "(?=(?!and|or|of|to|as|enough) WORD)"
+# Each with its question, and whether a limit in the same criterion answers it.
+_VAGUE = (
+    (
+        """quickly|promptly|rapidly|swiftly|speedy|slowly|timely|performant|efficient|efficiently|soon|shortly|asap
+        |(?!NUM)(be|is|are|~load|~run|~respond|~feel) (fast|quick|slow)|(fast|quick) (~response|~load|performance)
+        |(a|after a) (short|long|little) (time|while|period|delay)|after a while|after some time""",
+        "How long exactly?",
+        True,
+    ),
+    (
+        f"""(?!NUM)(a|an|for|very|on|^) (large|small|big|heavy|huge|expensive|cheap|frequent|loyal|recent) {_NOUN}
+        |too (many|few|much|long|short|large|big|small|old|high|low|often|heavy)|(high|low) value
+        |(?!how)(^|_) (several|numerous)|(after|of|for|with|has|have|^) (many|a few|a lot of|lots of)
+        |significant|significantly|substantial|excessive|frequently|regularly|periodically|recently""",
+        "Where is the limit?",
+        True,
+    ),
+    (
+        """(about|around|approximately|approx|roughly|nearly|almost) (?=NUM|PCT)|or so (?!that)""",
+        "How far off may it be?",
+        False,
+    ),
+    (
+        """appropriate|appropriately|adequate|adequately|suitable|suitably|reasonable|reasonably|properly|sensible
+        |(acceptable|good|decent) (time|speed|performance|quality|level)|gracefully|meaningful|user friendly
+        |intuitive|intuitively|easy|easily|seamless|seamlessly|robust|scalable|optimal|as expected|nicely""",
+        "What would a test see?",
+        False,
+    ),
+    (
+        """usually|normally (?=WORD)|typically|generally|mostly|sometimes|ideally|preferably|probably|in most cases
+        |(if|where|when|as|whenever) (possible|necessary|applicable|practical)|as needed""",
+        "When exactly, and what happens otherwise?",
+        False,
+    ),
+    ("etc|and so on|and the like|tbd|tbc|to be (decided|determined|confirmed|defined)", "What is left out?", False),
+)
+_LEAD = "a|an|for|on|be|is|are|after (?=many|a few)|of|with|has|have|(?!several|numerous) _ (?=several|numerous)"
+_FRACTION = """PCT|~divide|~split (_{0,4} (evenly|equally))|average|pro rata|prorata|~prorate|half (the|of|price)
+    |~halve|a (third|quarter) of"""
+_ROUNDING = (
+    "~round|nearest|~truncate|floor|ceiling|decimal ~place|remainder|whole (~cent|~number|penny|pence)|~leftover"
+)
+_MONEY = "~price|~cost|~fee|~discount|~tax|vat|~total|~amount|~charge|~refund|interest|~bill|commission|~tip|subtotal"
+
+
+def vague_words(sentences: Sequence[Sentence]) -> Iterator[Finding]:
+    measured = {sentence.criterion.id for sentence in sentences if sentence.limits}
+    # "A large order is one of 100 items or more" settles the word for the whole story.
+    defined = {root(token.key) for sentence in sentences if sentence.limits for token in sentence.words}
+    for sentence in sentences:
+        for pattern, question, is_a_measure in _VAGUE:
+            for found in sentence.words.find_all(pattern):
+                words = found[""].without(f"^ ({_LEAD})") if is_a_measure and len(found[""]) == 2 else found[""]
+                settled = sentence.criterion.id in measured or root(words.tokens[-1].key) in defined
+                if not (is_a_measure and (settled or found.after.match("_{0,3} [ _{0,3} NUM"))):
+                    yield finding(Code.VAGUE, [sentence.criterion], f"{quoted(words)} cannot be tested. {question}")
+
+
+def open_boundaries(sentences: Sequence[Sentence]) -> Iterator[Finding]:
+    """Asks of "up to 5" and "between 1 and 5", unless something else in the story says where 5 belongs."""
+    firm = {
+        bound.token.number
+        for sentence in sentences
+        for comparison in sentence.comparisons
+        for bound in comparison.bounds
+        if bound.token and not bound.loose and (bound.operator != "==" or _is_an_input(sentence, comparison))
+    }
+    says_so = any(
+        s.words.search("(~limit|~bound|~range|~end|~boundary) _{0,2} (inclusive|included)") for s in sentences
+    )
+    for sentence in () if says_so else sentences:
+        for comparison in sentence.limits:
+            ends = [b.token.text for b in comparison.bounds if b.loose and b.token and b.token.number not in firm]
+            if ends and not _is_an_allowance(sentence, comparison):
+                words = quoted(sentence.words[comparison.start : comparison.end])
+                question = f"Does {words} include {' and '.join(ends)} {'itself' if len(ends) == 1 else 'themselves'}?"
+                yield finding(Code.BOUNDARY, [sentence.criterion], question)
+
+
+def _is_an_input(sentence: Sentence, comparison: Comparison) -> bool:
+    stated = sentence.words.match("exactly", comparison.start)
+    return bool(stated) or (sentence.example and comparison == sentence.comparisons[0])
+
+
+def _is_an_allowance(sentence: Sentence, comparison: Comparison) -> bool:
+    """Nobody doubts that "may add up to 5 photos" allows five."""
+    before = sentence.words[: comparison.start]
+    allows = before.search("(can|may|~allow|~retry|~hold|~show|~list|~display|~return) _{0,4} $")
+    return len(comparison.bounds) == 1 and bool(allows)
+
+
+def unstated_rounding(sentences: Sequence[Sentence]) -> Iterator[Finding]:
+    """Asks once, of the first share of money, where the story never speaks of rounding."""
+    if any(sentence.words.search(_ROUNDING) for sentence in sentences):
+        return
+    has_money = any(_is_money(b) for s in sentences for comparison in s.comparisons for b in comparison.bounds)
+    for sentence in sentences:
+        words = sentence.words
+        inside = {index for limit in sentence.limits for index in range(limit.start, limit.end)}
+        shares = [
+            found
+            for found in words.find_all(_FRACTION)
+            if found.start not in inside and (found[""].tokens[0].key != "PCT" or found[""].tokens[0].number % 100)
+        ]
+        is_one_case = sentence.example and not sentence.limits and len(sentence.comparisons) > 1
+        if shares and not is_one_case and (words.search(_MONEY) or (has_money and words.search("off"))):
+            question = f"{quoted(shares[0][''])} can leave a fraction. How is it rounded?"
+            yield finding(Code.ROUNDING, [sentence.criterion], question)
+            return
+
+
+def _is_money(bound: Bound) -> bool:
+    return bound.unit in (CENT, MAJOR)

@@ -1,0 +1,181 @@
+"""Carries one review answer into the lock file and the tests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from storyproof.domain.decisions import Answer, Decision
+from storyproof.domain.lock import LockedCriterion, digest
+from storyproof.domain.rules import Rule
+from storyproof.domain.signatures import Outline, Target
+from storyproof.domain.story import Story
+from storyproof.domain.values import imports, source
+from storyproof.domain.verdicts import Basis
+from storyproof.errors import InputError
+from storyproof.formats.atomic import write_atomically
+from storyproof.formats.test_edits import with_expected, with_skip, without_test
+from storyproof.formats.test_files import sealed, suite_file
+from storyproof.generate.checks import Check, Claimed
+from storyproof.generate.corrections import corrected, stated_rule, with_rules, withdrawn
+from storyproof.generate.disputes import Dispute, Failure
+from storyproof.generate.pins import pin_of
+from storyproof.generate.targets import find_targets
+from storyproof.workspace.authoring import Author
+
+
+def rendered_checks(author: Author, story: Story) -> dict[str, Check]:
+    """The checks that a story's locked rules give, by the fingerprints of their tests."""
+    module = author.module(story, _targets(story, author.outline), set())
+    file = suite_file(sealed(module.source))
+    return {file.fingerprint(test) or test: check for test, check in module.checks.items()}
+
+
+def _targets(story: Story, outline: Outline) -> tuple[Target, ...]:
+    """Those that fit the story, and then the rest, since the rules may be about one that was chosen by name."""
+    fitting = find_targets(story, outline)
+    return (*fitting, *(target for target in outline.targets if target not in fitting))
+
+
+class Decider:
+    """One dispute, inside `Ledger.editing`. An answer that is refused has changed no file."""
+
+    def __init__(self, author: Author, dispute: Dispute) -> None:
+        self.author, self.ledger, self.dispute, self.story = author, author.ledger, dispute, dispute.story
+        self.targets = _targets(self.story, author.outline)
+        self.exceptions = {name.partition(":")[2] for name in author.outline.exceptions}
+        self.ledger.note_story(self.story)
+        self.rules = self.ledger.lock.stories[self.story.key].rules
+        self.edited = not self.ledger.file(dispute.failures[0].file).intact
+        self.edits: dict[str, str] = {}  # the new text of files that people have edited, by name
+
+    @property
+    def entry(self) -> LockedCriterion:
+        return self.ledger.lock.stories[self.story.key].criteria[self.dispute.criterion.id]
+
+    def uphold(self) -> None:
+        """The failing tests, and the rule if it was a guess, are now a person's word."""
+        rule, failures = self.dispute.rule, self.dispute.failures
+        if rule and rule.basis is Basis.MODEL:
+            self._set_rules([replace(r, basis=Basis.PERSON) if r == rule else r for r in self.rules])
+        own = [f.check for f in failures if f.check and f.criterion == self.dispute.criterion.id]
+        pins = tuple(pin_of(check, check.rule.id) for check in own)
+        self._record(Answer.CODE, pins=pins, upheld=tuple(dict.fromkeys(f.fingerprint for f in failures)))
+        tests = dict(self.ledger.lock.tests)
+        tests |= {f.test: replace(tests[f.test], basis=Basis.PERSON) for f in failures if f.test in tests}
+        self.ledger.lock = replace(self.ledger.lock, tests=tests)
+        self._write()
+
+    def question(self, question: str) -> None:
+        self._record(Answer.STORY, question=question)
+
+    def correct(self, values: Sequence[str], texts: Sequence[str]) -> None:
+        """No test of the wrong rule stays, whether it failed or passed, unless it is given its value here."""
+        dispute = self.dispute
+        answerable = [failure for failure in dispute.failures if failure.criterion == dispute.criterion.id]
+        if len(values) > len(answerable):
+            message = f"{dispute.id} takes at most {len(answerable)} value(s), one for each of its failing inputs"
+            raise InputError("bad_value", message)
+        if texts and self.edited:
+            remedy = "change the test there, drop it, or delete the file and run `storyproof prove`"
+            raise InputError(
+                "edited_tests", f"{answerable[0].file} was edited, so no rule is written into it; {remedy}"
+            )
+        about = self.targets if dispute.rule else find_targets(self.story, self.author.outline)
+        rules = [stated_rule(text, dispute.criterion.id, dispute.rule, about, self.exceptions) for text in texts]
+        given = list(zip(answerable, values, strict=False))
+        left_out = self._correct_rule(dispute.rule, given, rules) if dispute.rule else self._correct_test(given, rules)
+        if left_out and not rules:
+            what = f"the rule `{dispute.about}`" if dispute.rule else dispute.about
+            gap = f"{what} was {'withdrawn' if values else 'dropped'} in review, and no rule took its place"
+            self._set(gaps=(gap, *self.entry.gaps))
+        self._write()
+
+    def _correct_rule(self, rule: Rule, given: list[tuple[Failure, str]], rules: list[Rule]) -> bool:
+        """Returns whether inputs that were tested no longer are."""
+        before = {key: c for key, c in rendered_checks(self.author, self.story).items() if c.basis is Basis.MODEL}
+        checks = {f: corrected(f.check, value, self.targets, self.exceptions) for f, value in given if f.check}
+        if rules:
+            self._set_rules(with_rules(self.rules, rule, rules, self.dispute.criterion.text, self.targets))
+        elif rule.basis is Basis.MODEL:
+            self._set_rules([withdrawn(r) if r == rule else r for r in self.rules if r != rule or r.arguments is None])
+        self._record(Answer.TEST, pins=tuple(map(pin_of, checks.values())))
+        gone = before.keys() - rendered_checks(self.author, self.story).keys()
+        answered = {failure.fingerprint for failure in checks}
+        for failure, check in checks.items() if self.edited else ():
+            was_a_value = failure.check and failure.check.claimed is Claimed.EQUALS
+            if not was_a_value or check.claimed is not Claimed.EQUALS or self._lacks_imports(failure, check):
+                raise InputError("edited_tests", f"{failure.file} was edited; change the test there, or drop it")
+            self._edit(failure.file, with_expected, failure.function, failure.row, source(check.expected))
+        self._skip_in_edited_files(gone - answered)
+        return any(check.rule == rule and key not in answered for key, check in before.items())
+
+    def _lacks_imports(self, failure: Failure, check: Check) -> bool:
+        return not {*imports(check.expected)} <= {*imports(failure.check and failure.check.expected)}
+
+    def _correct_test(self, given: list[tuple[Failure, str]], rules: list[Rule]) -> bool:
+        """Correct a test that no rule gave, in its model's module or else in its file. Returns as `_correct_rule`."""
+        first, text = self.dispute.failures[0], self.entry.source
+        module = suite_file(sealed(text))
+        named = (test.partition("[")[0] for test in module.tests() if module.fingerprint(test) == first.fingerprint)
+        function = None if self.edited else next(named, None)
+        written = self.ledger.file(first.file).function(first.function)
+        answered = {failure.row for failure, _ in given}
+        rest = [row for row in (written.rows if written else ()) if row not in answered]
+        upheld: tuple[str, ...] = ()
+        if function is None:
+            for failure, value in given:
+                self._edit(first.file, with_expected, first.function, failure.row, value)
+            rows = [f"{first.function}[{row}]" for row in rest] or [first.function] * (not given)
+            self._skip_in_edited_files(
+                {self.ledger.file(first.file).fingerprint(row) or "" for row in rows}, first.file
+            )
+        elif given:
+            for failure, value in given:
+                text = with_expected(text, function, failure.row, value)
+            for row in rest:
+                text = with_skip(text, function, row)
+            module = suite_file(sealed(text))
+            upheld = tuple(module.fingerprint(f"{function}[{row}]") or "" for row in answered)
+            self._set(source=text)
+        else:
+            self._set(source=without_test(text, function))
+        if rules:
+            self._set_rules(with_rules(self.rules, None, rules, self.dispute.criterion.text, self.targets))
+        self._record(Answer.TEST, upheld=upheld)
+        return bool(rest) or not given
+
+    def _skip_in_edited_files(self, fingerprints: set[str], also: str = "") -> None:
+        """Such a file is never written again, so wrong tests are marked in place, and nothing is taken out of it."""
+        for name, file in self.ledger.files().items():
+            for test in file.tests() if name == also or (file.generated and not file.intact) else ():
+                is_guess = self.ledger.provenance(f"{name}::{test}").basis is Basis.MODEL
+                if file.fingerprint(test) in fingerprints and is_guess:
+                    function, _, row = test.partition("[")
+                    self._edit(name, with_skip, function, row.removesuffix("]"))
+
+    def _edit(self, name: str, change: Callable[..., str], *arguments: str) -> None:
+        try:
+            text = self.edits.get(name) or (self.ledger.folder / name).read_bytes().decode()
+        except (OSError, UnicodeError) as error:
+            raise InputError("edited_tests", f"{name} cannot be read as UTF-8; change the test there") from error
+        mark = "\ufeff" * text.startswith("\ufeff")
+        self.edits[name] = mark + change(text.removeprefix(mark), *arguments)
+
+    def _record(self, answer: Answer, **details: Any) -> None:
+        decision = Decision(answer, digest(self.dispute.criterion.wording), self.dispute.about, **details)
+        self._set(decisions=(*self.entry.decided, decision))
+
+    def _set(self, **changes: Any) -> None:
+        criteria = self.ledger.lock.stories[self.story.key].criteria
+        self.ledger.note_story(self.story, {**criteria, self.dispute.criterion.id: replace(self.entry, **changes)})
+
+    def _set_rules(self, rules: Sequence[Rule]) -> None:
+        criteria = self.ledger.lock.stories[self.story.key].criteria
+        own = {name: tuple(rule for rule in rules if rule.criterion == name) for name in criteria}
+        self.ledger.note_story(self.story, {name: replace(c, rules=own[name]) for name, c in criteria.items()})
+
+    def _write(self) -> None:
+        for name, text in self.edits.items():
+            write_atomically(self.ledger.folder / name, text)
+        self.ledger.file.cache_clear()
+        self.author.write_story(self.story, self.targets)

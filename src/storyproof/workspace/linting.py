@@ -1,0 +1,65 @@
+"""Lists the questions that stories leave for their authors, with those that were raised in review."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from storyproof.domain.lock import LOCK_NAME, digest
+from storyproof.domain.story import Story
+from storyproof.errors import InputError
+from storyproof.formats.python import find_code, read_outline
+from storyproof.formats.stories import read_stories
+from storyproof.generate.lint import Code, Finding, lint_story
+from storyproof.generate.lint.findings import finding
+from storyproof.generate.targets import find_targets
+from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.project import Project
+from storyproof.workspace.verifying import Brief
+
+
+@dataclass(frozen=True)
+class Linted:
+    """The findings for some stories, in their order."""
+
+    stories: tuple[Story, ...]
+    findings: tuple[Finding, ...]
+    warnings: tuple[str, ...]
+
+
+def lint(project: Project, brief: Brief) -> Linted:
+    """Read the stories, and the code's signatures if it is named. Nothing is run or written, and no model is asked."""
+    settings = project.settings
+    if not (brief.stories or settings.stories):
+        raise InputError("missing_argument", "STORY is missing; give it, or set it once with `storyproof init`")
+    reading = read_stories(brief.stories or settings.stories, brief.reading)
+    code = brief.code or settings.code
+    outline = read_outline(find_code(code)) if code else None
+    if brief.tests and not brief.tests.exists():
+        raise InputError("tests_not_found", f"{brief.tests} does not exist; give --tests the folder with the lock file")
+    ledgers = [Ledger(tests, project) for tests in _test_folders(project, brief.tests or settings.tests)]
+    warnings = [*map(str, reading.warnings), *(outline.warnings if outline else ())]
+    stories, findings = [], list[Finding]()
+    for story in reading.stories:
+        ledger = next((ledger for ledger in ledgers if story.key in ledger.lock.stories), None)
+        stories.append(ledger.identified(story) if ledger else story)
+        targets = find_targets(story, outline) if outline else ()
+        if brief.code and story.criteria and not targets:
+            warnings.append(f"no function or class fits {story.key}, so only its text was checked")
+        findings += lint_story(stories[-1], targets, outline)
+        findings += _raised_in_review(stories[-1], ledger) if ledger else ()
+    return Linted(tuple(stories), tuple(findings), tuple(warnings))
+
+
+def _test_folders(project: Project, named: Path | None) -> list[Path]:
+    """Unless they are named, the folders near the project's root that hold a lock file."""
+    patterns = ("[!.]*/" * depth + LOCK_NAME for depth in range(4))
+    return [named] if named else [lock.parent for pattern in patterns for lock in sorted(project.root.glob(pattern))]
+
+
+def _raised_in_review(story: Story, ledger: Ledger) -> Iterator[Finding]:
+    locked = ledger.lock.stories[story.key].criteria
+    for criterion in story.criteria:
+        for decision in locked[criterion.id].decisions if criterion.id in locked else ():
+            if decision.gap and decision.wording == digest(criterion.wording):
+                question = decision.question or f"It was found unclear in review. Is this meant: {decision.about}?"
+                yield finding(Code.UNCLEAR, [criterion], question)

@@ -1,0 +1,214 @@
+"""Shows a person the tests that the code disputes, and carries out what they decide."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from storyproof.domain.lock import digest
+from storyproof.domain.progress import OnProgress, silent
+from storyproof.domain.story import Story
+from storyproof.domain.verdicts import Basis, CriterionResult, Outcome, Verdict
+from storyproof.errors import InputError
+from storyproof.formats.atomic import write_atomically
+from storyproof.formats.python import find_code, read_outline, read_source
+from storyproof.formats.test_edits import function_source
+from storyproof.generate.bug_reports import bug_report
+from storyproof.generate.disputes import Dispute, Failure, group_failures
+from storyproof.workspace.authoring import Author
+from storyproof.workspace.briefs import read_brief
+from storyproof.workspace.deciding import Decider, rendered_checks
+from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.project import Project
+from storyproof.workspace.verifying import Brief, check, gather, remember, remembered
+
+_JUDGING_RUNS = ("prove", "verify")
+
+
+class Review:
+    """The open disputes of some stories. What the brief leaves out is taken from the latest run.
+
+    The tests are run afresh, with no model and no mutants, so nobody is asked about a fault that has been fixed.
+    Each answer is in the lock file by the time its method returns. No run is stored.
+    """
+
+    def __init__(self, project: Project, brief: Brief, on_progress: OnProgress = silent) -> None:
+        self._project, brief = _like_latest_run(project, brief)
+        self._on_progress = on_progress
+        material = gather(self._project, brief)
+        if not material.tests.exists():
+            raise InputError("tests_not_found", f"{material.tests} does not exist; run `storyproof prove` first")
+        self._code, self._codebase = material.code, find_code(material.code)
+        self._outline = read_outline(self._codebase)
+        self._ledger = ledger = Ledger(material.tests, self._project)
+        self._stories = [ledger.identified(s if s.criteria else remembered(s, ledger)) for s in material.stories]
+        self._open: dict[str, list[Dispute]] = {}
+        self._results: dict[str, CriterionResult] = {}
+        self.warnings: list[str] = []
+
+    def disputes(self) -> tuple[Dispute, ...]:
+        """What is still to be decided, in the order of the stories."""
+        self._run([story for story in self._stories if story.key not in self._open], answered=False)
+        return tuple(dispute for story in self._stories for dispute in self._open[story.key])
+
+    def find(self, name: str) -> Dispute:
+        """The dispute with an id, or the only one of a criterion or a test."""
+        disputes = self.disputes()
+        found = [dispute for dispute in disputes if dispute.is_named(name)]
+        if len(found) == 1:
+            return found[0]
+        choices = ", ".join(dispute.id for dispute in found or disputes)
+        if found:
+            raise InputError("ambiguous_dispute", f"{name} fits several disputes; choose one of {choices}")
+        remedy = f"choose one of {choices}" if disputes else "; ".join(self.warnings) or "nothing is left to review"
+        raise InputError("no_such_dispute", f"{name} is not disputed; {remedy}")
+
+    def result(self, criterion: str) -> CriterionResult:
+        """How a criterion fared after an answer. With no mutant tried, the best verdict is `passed`."""
+        return self._results[criterion]
+
+    def uphold(self, dispute: Dispute) -> Path:
+        """The code is wrong. Returns the bug report that was drafted."""
+        self._decide(dispute, lambda decider: decider.uphold())
+        return self._draft_report(dispute)
+
+    def correct(self, dispute: Dispute, *, values: Sequence[str] = (), rules: Sequence[str] = ()) -> None:
+        """The test is wrong. Give the right `values` for its first failures, or the right `rules`, or drop it."""
+        self._decide(dispute, lambda decider: decider.correct(values, rules))
+
+    def question(self, dispute: Dispute, question: str = "") -> None:
+        """The story is unclear. `lint` lists the question until the criterion's text changes."""
+        self._decide(dispute, lambda decider: decider.question(" ".join(question.split())))
+
+    def forget(self, criterion: str) -> str:
+        """Undo the decisions on a criterion, whose rules the next `prove` drafts anew. Returns its full id."""
+        ledger = self._ledger
+        with ledger.editing():
+            decided = {n: key for key, s in ledger.lock.stories.items() for n, c in s.criteria.items() if c.decisions}
+            found = [name for name in decided if criterion.casefold() in (name.casefold(), _tail(name).casefold())]
+            if len(found) != 1:
+                remedy = f"choose one of {', '.join(found or decided)}" if decided else "nothing has been decided"
+                raise InputError("no_such_decision", f"{criterion} does not name one reviewed criterion; {remedy}")
+            name, locked = found[0], ledger.lock.stories[decided[found[0]]]
+            entry = locked.criteria[name]
+            upheld = {fingerprint for decision in entry.decisions for fingerprint in decision.upheld}
+            criteria = {**locked.criteria, name: replace(entry, decisions=(), read_from="")}
+            ledger.lock = replace(
+                ledger.lock,
+                stories={**ledger.lock.stories, decided[name]: replace(locked, criteria=criteria)},
+                tests={
+                    test: replace(known, basis=Basis.MODEL) if known.fingerprint in upheld else known
+                    for test, known in ledger.lock.tests.items()
+                },
+            )
+        return name
+
+    def _author(self) -> Author:
+        return Author(self._ledger, self._outline, self._codebase.roots)
+
+    def _decide(self, dispute: Dispute, decide: Callable[[Decider], None]) -> None:
+        with self._ledger.editing():
+            if any(self._ledger.provenance(failure.test).basis is not Basis.MODEL for failure in dispute.failures):
+                raise InputError("dispute_gone", f"{dispute.id} has changed meanwhile; run `storyproof review` again")
+            decide(Decider(self._author(), dispute))
+        self._run([dispute.story], answered=True)
+
+    def _run(self, stories: Sequence[Story], *, answered: bool) -> None:
+        """Run the stories' tests and note their disputes. Unless an answer changed them, only guesses matter."""
+        ledger = self._ledger
+        self._open |= {story.key: [] for story in stories}
+        stories = [story for story in stories if answered or self._can_be_reviewed(story)]
+        if not stories:
+            return
+        verification = check(self._project, ledger, stories, self._code, self._on_progress)
+        if answered:
+            self.warnings += remember(ledger, stories, verification)
+        self._results |= {result.criterion.id: result for result in verification.criteria}
+        self.warnings += [
+            warning
+            for result in verification.criteria
+            if result.verdict is Verdict.BLOCKED
+            and (warning := f"{result.criterion.id} is blocked: {result.reason}") not in self.warnings
+        ]
+        self._open |= {story.key: list(self._disputes_of(story)) for story in stories}
+
+    def _can_be_reviewed(self, story: Story) -> bool:
+        ledger = self._ledger
+        if stale := [claim.criterion.id for claim in ledger.claims([story]) if claim.stale]:
+            # An answer writes the story's tests again, which would pass old rules off as those of the new text.
+            remedy = "run `storyproof prove` or `storyproof verify --confirm` first"
+            self.warnings.append(
+                f"{stale[0]} changed after its tests were written, so {story.key} is left out; {remedy}"
+            )
+            return False
+        own = {criterion.id for criterion in story.criteria}
+        written = [function for file in ledger.files().values() for function in file.functions.values()]
+        if not any(function.basis is Basis.MODEL and own.intersection(function.criteria) for function in written):
+            return False
+        if story.key not in ledger.lock.stories:
+            self.warnings.append(f"{ledger.path} does not know {story.key}; run `storyproof prove` first")
+        return story.key in ledger.lock.stories
+
+    def _disputes_of(self, story: Story) -> Iterator[Dispute]:
+        ledger = self._ledger
+        guesses = {
+            ledger.id_of(test.id): (criterion.id, test)
+            for criterion in story.criteria
+            for test in self._results[criterion.id].tests
+            if test.outcome is Outcome.FAILED and test.basis is Basis.MODEL
+        }
+        checks = rendered_checks(self._author(), story) if guesses else {}
+        failures = []
+        for name, (criterion, test) in guesses.items():
+            fingerprint = ledger.file(name.partition("::")[0]).fingerprint(name.partition("::")[2]) or ""
+            failures += [Failure(name, criterion, fingerprint, test.message, test.regression, checks.get(fingerprint))]
+        locked = ledger.lock.stories[story.key]
+        for dispute in group_failures(story, locked.rules, failures):
+            if any(d.gap and d.about == dispute.about for d in locked.criteria[dispute.criterion.id].decided):
+                continue
+            first = dispute.failures[0]
+            text = "" if dispute.rule else function_source(read_source(ledger.folder / first.file), first.function)
+            yield replace(dispute, source=text)
+
+    def _draft_report(self, dispute: Dispute) -> Path:
+        ledger, first = self._ledger, dispute.failures[0]
+
+        def shown(path: Path) -> str:
+            return Path(os.path.relpath(path, self._project.root)).as_posix()
+
+        # Upholding a test can move it to a function of another name.
+        moved = (test for test, known in ledger.lock.tests.items() if known.fingerprint == first.fingerprint)
+        file, _, test = next(moved, first.test).partition("::")
+        roots = [shown(root) for root in self._codebase.roots]
+        text = bug_report(dispute, f"{shown(ledger.folder / file)}::{test}", roots, self._outline.exceptions)
+        stem = re.sub(r"[^\w-]+", "-", dispute.criterion.id)[-60:].strip("-")
+        path = self._project.data_folder() / "bugs" / f"{stem}-{digest(text)[:6]}.md"
+        if not path.exists():  # it may have been worked on
+            write_atomically(path, text)
+        return path
+
+
+def _tail(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _like_latest_run(project: Project, brief: Brief) -> tuple[Project, Brief]:
+    """The brief completed from the latest run, and the project set to run each test as that did, without mutants."""
+    settings = project.settings
+    python = settings.verify.python
+    if not (brief.stories and (brief.code or settings.code) and (brief.tests or settings.tests)):
+        with project.open_store() as store:
+            runs = [run for run in store.list_runs(limit=None) if run.kind in _JUDGING_RUNS]
+            latest = read_brief(store.load_run(runs[0].id).folder, project) if runs else None
+        if latest is None and not (brief.stories or settings.stories):
+            remedy = "run `storyproof prove` first, or name STORY, --code and --tests"
+            raise InputError("nothing_to_review", f"there is no run to review; {remedy}")
+        if latest is not None:
+            if not brief.stories and "-" in latest["stories"]:
+                raise InputError("unknown_brief", "the latest run read its story from a pipe; name the story's file")
+            given = brief if brief.stories else replace(brief, stories=latest["stories"], reading=latest["reading"])
+            brief = replace(given, code=brief.code or latest["code"], tests=brief.tests or latest["tests"])
+            python = python or latest["python"]
+    verify = settings.verify.model_copy(update={"mutation": False, "python": python})
+    return replace(project, settings=settings.model_copy(update={"verify": verify})), brief
