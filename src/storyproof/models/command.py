@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from storyproof.errors import ModelError
 from storyproof.formats.atomic import write_failure
@@ -78,25 +78,34 @@ class Command(Provider):
 
     def _run(self, call: Call, folder: Path) -> tuple[int, str, str]:
         """Files stand in for pipes: they cannot fill up and block, and a stray child cannot hold them open on us."""
-        given, printed, complaints, empty = (folder / name for name in ("stdin", "stdout", "stderr", "empty"))
-        given.write_bytes(self._input(call.request).encode(errors="replace"))
-        empty.mkdir()
+        with _nameless_file() as stdin, _nameless_file() as stdout, _nameless_file() as stderr:
+            stdin.write(self._input(call.request).encode(errors="replace"))
+            stdin.seek(0)
+            status = self._wait(self._start(call, folder, stdin, stdout, stderr), call, stdout, stderr)
+            stdout.seek(0)
+            stderr.seek(0)
+            return status, stdout.read().decode("utf-8-sig", "replace"), stderr.read().decode("utf-8", "replace")
+
+    def _start(
+        self, call: Call, empty: Path, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]
+    ) -> "subprocess.Popen[bytes]":
         quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1"}
         cap = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(call.request.max_tokens)}
-        with given.open("rb") as stdin, printed.open("wb") as stdout, complaints.open("wb") as stderr:
-            try:
-                process = subprocess.Popen(
-                    [self._program(), *self._command.run[1:], *(_CLAUDE_CODE_FLAGS if self._claude_code else ())],
-                    stdin=stdin,
-                    stdout=stdout,
-                    stderr=stderr,
-                    cwd=empty if self._claude_code else None,
-                    env={**os.environ, **quiet, **cap} if self._claude_code else None,
-                    start_new_session=True,
-                )
-            except (OSError, ValueError) as error:
-                message = f"{self.name} cannot be started ({error}); check that it runs from a shell"
-                raise ModelError("model_unreachable", message) from error
+        try:
+            return subprocess.Popen(
+                [self._program(), *self._command.run[1:], *(_CLAUDE_CODE_FLAGS if self._claude_code else ())],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=empty if self._claude_code else None,
+                env={**os.environ, **quiet, **cap} if self._claude_code else None,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            message = f"{self.name} cannot be started ({error}); check that it runs from a shell"
+            raise ModelError("model_unreachable", message) from error
+
+    def _wait(self, process: "subprocess.Popen[bytes]", call: Call, *outputs: IO[bytes]) -> int:
         self._running.add(process)
         try:
             status = None
@@ -104,12 +113,12 @@ class Command(Provider):
                 call.emit("")
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     status = process.wait(GLANCE_SECONDS)
-                if printed.stat().st_size + complaints.stat().st_size > MAX_REPLY_BYTES:
+                if sum(os.fstat(output.fileno()).st_size for output in outputs) > MAX_REPLY_BYTES:
                     raise endless_reply(self)
         finally:
             _end(process)
             self._running.discard(process)
-        return status, printed.read_text("utf-8-sig", "replace"), complaints.read_text("utf-8", "replace")
+        return status
 
     def _input(self, request: Request) -> str:
         if self._command.format == "json":
@@ -150,6 +159,13 @@ def _command_named(name: str, settings: ModelSettings) -> CommandSettings:
     if preset in ("claude", "claude-code"):
         return CommandSettings(run=("claude", f"--model={model}") if model else ("claude",), format="claude-code")
     return CommandSettings(run=(name,))
+
+
+def _nameless_file() -> IO[bytes]:
+    """In memory where the system allows, so that a private job's text touches no disk and no crash leaves it behind."""
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("storyproof-command"), "w+b")
+    return tempfile.TemporaryFile()
 
 
 def _read_envelope(printed: str) -> Completion:
