@@ -7,13 +7,14 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import FrameType
 from typing import NamedTuple
 
 import click
 
 from storyproof.errors import InputError, MachineError, StoryproofError
+from storyproof.plan.errors import PlanError
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SHORTEST_SECRET = 8
@@ -26,6 +27,7 @@ class Ending(NamedTuple):
     code: str
     message: str
     status: int
+    details: Mapping[str, object] | None = None
 
 
 class _Terminated(KeyboardInterrupt):
@@ -58,6 +60,8 @@ def interruptible() -> Iterator[None]:
 def explain(error: BaseException) -> Ending:
     """Say how the command ended. An error that nobody expected has its traceback saved to a file."""
     match error.__cause__ if isinstance(error, click.Abort) and error.__cause__ else error:
+        case PlanError() as failure:
+            return Ending(failure.code, failure.message, failure.exit_status, failure.details)
         case StoryproofError() as expected:
             return Ending(expected.code, expected.message, expected.exit_status)
         case _Terminated() as request:

@@ -21,6 +21,7 @@ COMMANDS = {
     "stories": "Show the stories and criteria in files.",
     "cases": "Show the test cases in files.",
     "export": "Write test cases in another tool's format.",
+    "plan": "Group test cases into implementation tasks.",
     "pull": "Fetch stories from a tracker.",
     "push": "Send test cases to a tracker.",
     "runs": "List and show stored runs.",
@@ -94,6 +95,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         out.finish()
     except (Exception, KeyboardInterrupt) as error:
         ending = explain(error)
-        out.fail(ending.code, ending.message)
+        out.fail(ending.code, ending.message, ending.details)
         return ending.status
     return int(status or 0)

@@ -93,13 +93,13 @@ class Output:
         if self.json:
             self._send_json(self._document)
 
-    def fail(self, code: str, message: str) -> None:
+    def fail(self, code: str, message: str, details: Mapping[str, object] | None = None) -> None:
         """Report an error in place of the result."""
         # If even this cannot be written, the exit status is all that is left to tell.
         with contextlib.suppress(MachineError):
             _send(sys.stderr, f"error: {printable(message)}\n")
             if self.json:
-                self._send_json({"error": {"code": code, "message": message}})
+                self._send_json({"error": {"code": code, "message": message, **(details or {})}})
 
     def _send_json(self, document: Mapping[str, Any]) -> None:
         import json

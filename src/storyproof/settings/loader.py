@@ -16,10 +16,13 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from storyproof.errors import InputError
+from storyproof.settings.generate import GenerateSettings
 from storyproof.settings.keys import PREFIX, Key, keys_of
 from storyproof.settings.models import ModelSettings
+from storyproof.settings.plan import PlanSettings
 from storyproof.settings.sandbox import SandboxSettings
 from storyproof.settings.section import Section
+from storyproof.settings.services import ServiceSettings
 from storyproof.settings.trackers import TrackerSettings
 from storyproof.settings.verify import VerifySettings
 
@@ -43,8 +46,11 @@ class Settings(Section):
     tests: Path | None = None
     """The tests, when `--tests` is not given."""
     models: ModelSettings = ModelSettings.model_validate({})
+    generate: GenerateSettings = GenerateSettings()
     verify: VerifySettings = VerifySettings()
     sandbox: SandboxSettings = SandboxSettings()
+    plan: PlanSettings = PlanSettings()
+    services: ServiceSettings = ServiceSettings()
     trackers: TrackerSettings = TrackerSettings()
 
     @property

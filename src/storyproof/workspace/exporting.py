@@ -68,7 +68,7 @@ def export_cases(
         warnings += map(str, backlog.warnings)
     if output:
         positions = [*(case.position for case in suite.cases), *(story.position for story in told)]
-        _refuse_overwriting(output, {*paths, *stories, *(position.path for position in positions if position)})
+        refuse_overwriting(output, {*paths, *stories, *(position.path for position in positions if position)})
 
     covering = _cases_by_criterion(suite.cases, told)
     content: str | bytes
@@ -94,7 +94,7 @@ def _choose_format(format: str | None, output: Path | None) -> str:
     return format
 
 
-def _refuse_overwriting(output: Path, inputs: Iterable[str | Path]) -> None:
+def refuse_overwriting(output: Path, inputs: Iterable[str | Path]) -> None:
     for path in inputs:
         try:
             same = output.samefile(path)

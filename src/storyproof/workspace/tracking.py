@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from storyproof.domain.case import Case
+from storyproof.domain.plan import Plan
+from storyproof.domain.plan_request import PlanRequest
 from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.errors import InputError, StoryproofError
 from storyproof.formats.reports.report import CriterionReport, Report
@@ -22,6 +24,7 @@ from storyproof.trackers.http import UnavailableError, documented_shape
 from storyproof.trackers.items import stories_of
 from storyproof.trackers.jira import KEY, Jira
 from storyproof.trackers.jira_cases import JiraCases
+from storyproof.trackers.jira_tasks import JiraTasks
 from storyproof.trackers.ledger import Ledger
 from storyproof.trackers.pulled import keep_story
 from storyproof.trackers.pushing import Destination, push
@@ -198,8 +201,30 @@ def push_cases(
     """Make a tracker hold the cases of each named suite."""
     with _Services(project.settings.trackers, writing=True) as services:
         destination = services.destination(to)
-        ledger = Ledger((project.settings.home if dry_run else project.data_folder()) / "pushes", destination.place)
+        ledger = _ledger(project, destination, dry_run)
         return push(destination, suites, ledger, dry_run=dry_run, force=force, on_progress=on_progress)
+
+
+def push_tasks(
+    project: Project,
+    plan: Plan,
+    request: PlanRequest,
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+    on_progress: OnProgress = silent,
+) -> Exchange:
+    """Make Jira hold an issue for each task of the plan that was made from `request`."""
+    with _Services(project.settings.trackers, writing=True) as services:
+        with documented_shape("the tracker"):
+            tasks = JiraTasks(services.jira, plan, {case.alias: case for case in request.cases})
+        suites = {f"plan of {'/'.join(filter(None, (plan.campaign, plan.suite)))}": tasks.as_cases}
+        ledger = _ledger(project, tasks, dry_run)
+        return push(tasks, suites, ledger, dry_run=dry_run, force=force, on_progress=on_progress)
+
+
+def _ledger(project: Project, destination: Destination, dry_run: bool) -> Ledger:
+    return Ledger((project.settings.home if dry_run else project.data_folder()) / "pushes", destination.place)
 
 
 def comment_verdicts(project: Project, stories: Sequence[str], *, dry_run: bool = False) -> Exchange:

@@ -1,7 +1,7 @@
 """From paths to cases: recognise each file, read it, and name the cases."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +35,7 @@ class CaseReading:
     skipped: tuple[Notice, ...] = ()
 
 
-def read_cases(paths: Iterable[str | Path], options: ReadOptions | None = None) -> CaseReading:
+def read_cases(paths: Iterable[str | Path | Source], options: ReadOptions | None = None) -> CaseReading:
     """Read files, folders and `-` for standard input. Aliases are unique across all of them."""
     options = options or ReadOptions()
     if unknown := options.columns.keys() - set(PUBLIC_FIELDS):
@@ -44,7 +44,7 @@ def read_cases(paths: Iterable[str | Path], options: ReadOptions | None = None) 
     notices = Notices()
     cases: list[Case] = []
     unusable: list[Source] = []
-    for source in load_sources(paths, notices):
+    for source in _sources(paths, notices):
         try:
             cases += _read_source(source, options, notices)
         except InputError as error:
@@ -55,6 +55,13 @@ def read_cases(paths: Iterable[str | Path], options: ReadOptions | None = None) 
     if unusable and not cases:
         raise InputError("no_cases", f"{notices.skipped[-1]}; no other file in the folder holds test cases either")
     return CaseReading(with_unique_aliases(cases, notices), notices.warnings, notices.skipped)
+
+
+def _sources(inputs: Iterable[str | Path | Source], notices: Notices) -> Iterator[Source]:
+    """A caller that had to look inside a pipe first hands on what it loaded."""
+    inputs = list(inputs)
+    yield from load_sources([path for path in inputs if not isinstance(path, Source)], notices)
+    yield from (source for source in inputs if isinstance(source, Source))
 
 
 def _read_source(source: Source, options: ReadOptions, notices: Notices) -> list[Case]:

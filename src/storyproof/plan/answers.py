@@ -1,0 +1,65 @@
+"""What each pass of a model answers."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeVar
+
+from storyproof.domain.plan import Aliases, Evidence, Family, Name, Value, name_key
+
+
+class ProposedFamily(Value):
+    name: Name
+    common_work: str
+    members: Aliases
+
+
+class Proposal(Value):
+    families: tuple[ProposedFamily, ...]
+
+
+class Reconciliation(Value):
+    families: tuple[Family, ...]
+
+
+class Decision(Value):
+    """`families` are what a split makes of the family, and empty if it is kept."""
+
+    family: str
+    rationale: str
+    evidence: tuple[Evidence, ...]
+    decision: Literal["keep", "split"]
+    families: tuple[Family, ...]
+
+
+class Review(Value):
+    decisions: tuple[Decision, ...]
+
+
+class Finding(Value):
+    """`families` are what reversing a keep makes of the family, and empty otherwise."""
+
+    family: str
+    rationale: str
+    evidence: tuple[Evidence, ...]
+    decision: Literal["uphold", "reverse"]
+    families: tuple[Family, ...]
+
+
+class Audit(Value):
+    decisions: tuple[Finding, ...]
+
+
+_Ruled = TypeVar("_Ruled", bound=Decision | Finding)
+
+
+def ruling_on(family: Family, rulings: Sequence[_Ruled]) -> _Ruled | None:
+    return next((ruling for ruling in rulings if name_key(ruling.family) == name_key(family.name)), None)
+
+
+def after_review(families: Sequence[Family], review: Review, audit: Audit | None = None) -> list[Family]:
+    """The families that stand once the decisions, and any reversals, are applied."""
+    standing: list[Family] = []
+    for family in families:
+        finding = ruling_on(family, audit.decisions if audit else ())
+        last_word = finding if finding and finding.decision == "reverse" else ruling_on(family, review.decisions)
+        standing += (last_word and last_word.families) or [family]
+    return standing

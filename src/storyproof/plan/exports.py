@@ -1,0 +1,54 @@
+"""A plan as Markdown, CSV and JSON."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeAlias
+
+from storyproof.domain.plan import Family, Plan, Task
+from storyproof.domain.plan_request import PlanCase
+from storyproof.formats.reports.markdown import escaped
+from storyproof.formats.reports.wording import counted
+from storyproof.formats.tables.delimited import write_delimited
+
+_Cases: TypeAlias = Mapping[str, PlanCase]
+
+
+def tally(plan: Plan) -> str:
+    """`14 cases in 9 families, cut into 10 tasks`."""
+    facts = plan.metadata
+    families = "1 family" if facts.natural_family_count == 1 else f"{facts.natural_family_count:,} families"
+    return f"{counted(facts.case_count, 'case')} in {families}, cut into {counted(facts.final_task_count, 'task')}"
+
+
+def to_json(plan: Plan, cases: _Cases) -> str:
+    return json.dumps(plan.document(), indent=2, ensure_ascii=False) + "\n"
+
+
+def to_csv(plan: Plan, cases: _Cases) -> str:
+    """A row for each case, so that a spreadsheet can filter by task and join on the alias."""
+    rows = [
+        (task.name, task.family, task.description, alias, cases[alias].title)
+        for task in plan.groups
+        for alias in task.members
+    ]
+    return write_delimited([("Task", "Family", "Task description", "Alias", "Title"), *rows])
+
+
+def to_markdown(plan: Plan, cases: _Cases) -> str:
+    families = {family.name: family for family in plan.natural_families}
+    subject = " / ".join(filter(None, (plan.campaign, plan.suite)))
+    how = "similarity alone" if plan.metadata.model == "none" else escaped(plan.metadata.model)
+    blocks = [f"# Implementation tasks{subject and f': {escaped(subject)}'}", f"{tally(plan)}, by {how}."]
+    blocks += [f"**Note:** {escaped(warning)}." for warning in plan.warnings]
+    blocks += [block for task in plan.groups for block in _task_blocks(task, families[task.family], cases)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _task_blocks(task: Task, family: Family, cases: _Cases) -> Iterator[str]:
+    yield f"## {escaped(task.name)}"
+    yield from filter(None, [escaped(task.description)])
+    yield from (f"**{label}:** {escaped(text)}" for label, text in family.notes.items())
+    yield "\n".join(f"- [ ] {escaped(alias)}: {escaped(cases[alias].title)}" for alias in task.members)
+
+
+WRITERS: dict[str, Callable[[Plan, _Cases], str]] = {"markdown": to_markdown, "csv": to_csv, "json": to_json}

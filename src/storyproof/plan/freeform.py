@@ -1,0 +1,90 @@
+"""The passes as a capable model takes them: one request each, in which it writes whole families."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from storyproof.domain.plan import Family
+from storyproof.domain.plan_request import PlanCase
+from storyproof.models.request import Request
+from storyproof.plan.answers import Audit, Proposal, Reconciliation, Review
+from storyproof.plan.conversation import Conversation, Demand, prompt_text, tokens_in
+from storyproof.plan.disagreement import disputes
+from storyproof.plan.errors import InvalidAnswerError
+from storyproof.plan.validation import large
+
+_Answer = TypeVar("_Answer", bound=BaseModel)
+
+_MOST_PAIRS_SPELT_OUT = 10
+_PROSE_TOKENS, _PROSE_TOKENS_PER_CASE = 600, 20
+_WISHED_TOKENS, _WISHED_TOKENS_PER_CASE = 4000, 150
+
+
+class Freeform:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+
+    @staticmethod
+    def demand(cases: Sequence[PlanCase]) -> Demand:
+        """What the reconciliation will need, which is the suite, both proposals and their disagreements."""
+        shown = Demand.of(_request("reconciliation", Reconciliation, cases, {}), _least_reply(cases))
+        return Demand(shown.request_bytes, shown.request_tokens + shown.reply_tokens * 3 // 2, shown.reply_tokens)
+
+    def propose(self, cases: Sequence[PlanCase]) -> Proposal:
+        return self._ask("proposal", Proposal, cases)
+
+    def reconcile(self, cases: Sequence[PlanCase], first: Proposal, second: Proposal) -> Reconciliation:
+        disputed: list[dict[str, object]] = []
+        for dispute in disputes(first, second):
+            few = dispute.pair_count <= _MOST_PAIRS_SPELT_OUT
+            form = {"pairs": list(dispute.pairs())} if few else {"sets": dispute.sets}
+            disputed.append({"together_in": dispute.together_in, **form})
+        proposals = {"proposal_a": first.model_dump(), "proposal_b": second.model_dump()}
+        return self._ask("reconciliation", Reconciliation, cases, **proposals, disagreements=disputed)
+
+    def review(self, cases: Sequence[PlanCase], families: Sequence[Family]) -> Review:
+        return self._ask("large_family_review", Review, cases, **_under_review(families))
+
+    def audit(self, cases: Sequence[PlanCase], families: Sequence[Family], review: Review) -> Audit:
+        return self._ask("decision_audit", Audit, cases, **_under_review(families), review=review.model_dump())
+
+    def _ask(self, task: str, shape: type[_Answer], cases: Sequence[PlanCase], **material: Any) -> _Answer:
+        data = self._conversation.ask(_request(task, shape, cases, material), _least_reply(cases))
+        try:
+            return shape.model_validate(data)
+        except ValidationError as error:
+            places = [problem["loc"] for problem in error.errors()]
+            raise InvalidAnswerError("invalid_json_result", "a name is blank or is not text", places) from None
+
+
+def _request(task: str, shape: type[BaseModel], cases: Sequence[PlanCase], material: dict[str, Any]) -> Request:
+    """The cases come first, so that a provider which remembers prefixes reads them once for four passes."""
+    lines = (_json(case.model_dump(exclude_defaults=True)) for case in cases)
+    sections = (f"\n{name}:\n{_json(value)}" for name, value in material.items())
+    return Request(
+        "\n".join(itertools.chain(["cases:"], lines, sections, ["", prompt_text(task)])),
+        system=prompt_text("system"),
+        schema=shape.model_json_schema(),
+        max_tokens=max(_WISHED_TOKENS + _WISHED_TOKENS_PER_CASE * len(cases), 2 * _least_reply(cases)),
+    )
+
+
+def _under_review(families: Sequence[Family]) -> dict[str, Any]:
+    due = large(families)
+    return {
+        "large_families": [family.model_dump(exclude={"evidence", "description"}) for family in due],
+        "other_families": [family.model_dump(include={"name", "members"}) for family in families if family not in due],
+    }
+
+
+def _least_reply(cases: Sequence[PlanCase]) -> int:
+    """An alias is written as a member, and perhaps again in a variation set."""
+    aliases = tokens_in(_json([case.alias for case in cases]))
+    return _PROSE_TOKENS + _PROSE_TOKENS_PER_CASE * len(cases) + 2 * aliases
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,75 @@
+"""A planning job from start to end. It gives a whole plan or an error, never a part of one."""
+
+from collections.abc import Sequence
+
+from storyproof.domain.plan import Plan, PlanUsage
+from storyproof.domain.plan_request import PlanCase, PlanRequest
+from storyproof.domain.progress import OnProgress, Progress, silent
+from storyproof.errors import InputError, StoryproofError
+from storyproof.models.gateway import Gateway
+from storyproof.plan.assembly import assemble
+from storyproof.plan.clustering import families_by_similarity, similar_blocks
+from storyproof.plan.conversation import Conversation
+from storyproof.plan.errors import PlanError, as_job_failure
+from storyproof.plan.freeform import Freeform
+from storyproof.plan.guided import Guided
+from storyproof.plan.passes import Findings, find_families
+from storyproof.plan.preflight import Backends, chosen_gateway, needs_guiding, obstacle
+from storyproof.plan.similarity import Likeness
+
+
+def run_job(
+    request: PlanRequest,
+    backends: Backends,
+    *,
+    on_progress: OnProgress = silent,
+    split: bool = False,
+    private: bool = False,
+) -> Plan:
+    """With `private`, not even a provider's complaint or a bug's traceback can carry the cases out."""
+    conversation = None
+    try:
+        with chosen_gateway(request, backends, split=split) as gateway:
+            conversation = Conversation(gateway, backends.max_reply_tokens, on_progress)
+            return _plan(request, gateway, conversation, on_progress)
+    except StoryproofError as error:
+        if isinstance(error, InputError) and not conversation:
+            raise
+        completed, current = (conversation.completed, conversation.current) if conversation else ([], "")
+        failure = as_job_failure(error, completed, current, private=private)
+    except Exception as error:
+        if not private:
+            raise
+        failure = PlanError("internal_error", f"storyproof has a bug ({type(error).__name__}); please report it")
+    raise failure  # outside the handlers, so that the first error is not kept as its context
+
+
+def _plan(request: PlanRequest, gateway: Gateway, conversation: Conversation, on_progress: OnProgress) -> Plan:
+    gateway.budget.check()
+    likeness = Likeness(request.cases)
+    if gateway.enabled:
+        interviewer = Guided(conversation, likeness) if needs_guiding(gateway.info) else Freeform(conversation)
+        blocks, findings = _blocks(likeness, gateway, conversation.max_reply_tokens), []
+        for cases in blocks:
+            findings.append(find_families(cases, interviewer, conversation))
+            on_progress(Progress("planning", len(findings), len(blocks), "blocks"))
+    else:
+        on_progress(Progress("similarity", 0, 1))
+        findings = [Findings(families_by_similarity(likeness))]
+        on_progress(Progress("similarity", 1, 1))
+    gateway.budget.check()
+    usage = PlanUsage(
+        **{name: value for name, value in gateway.usage.as_json().items() if name in PlanUsage.model_fields}
+    )
+    passes, turns = conversation.completed, conversation.turns
+    return assemble(request, findings, likeness, model=gateway.name, passes=passes, turns=turns, usage=usage)
+
+
+def _blocks(likeness: Likeness, gateway: Gateway, max_reply_tokens: int) -> list[list[PlanCase]]:
+    """The whole suite, unless the preflight let a larger one through to be split."""
+
+    def fits(cases: Sequence[PlanCase]) -> bool:
+        gateway.budget.check()
+        return not obstacle(cases, gateway.info, max_reply_tokens)
+
+    return [likeness.cases] if fits(likeness.cases) else list(similar_blocks(likeness, fits))

@@ -1,0 +1,88 @@
+"""The three or five passes that find a suite's natural families."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from storyproof.domain.plan import Family
+from storyproof.domain.plan_request import PlanCase
+from storyproof.plan import validation
+from storyproof.plan.answers import Audit, Proposal, Reconciliation, Review, after_review
+from storyproof.plan.conversation import Conversation
+from storyproof.plan.disagreement import Dispute, disputes
+from storyproof.plan.errors import InvalidAnswerError
+
+_Answer = TypeVar("_Answer")
+
+
+class Interviewer(Protocol):
+    """A way to put each pass to a model. Every request shows it all of `cases`."""
+
+    def propose(self, cases: Sequence[PlanCase]) -> Proposal: ...
+
+    def reconcile(self, cases: Sequence[PlanCase], first: Proposal, second: Proposal) -> Reconciliation: ...
+
+    def review(self, cases: Sequence[PlanCase], families: Sequence[Family]) -> Review: ...
+
+    def audit(self, cases: Sequence[PlanCase], families: Sequence[Family], review: Review) -> Audit: ...
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The natural families of some cases, and the record of how they were reached."""
+
+    families: Sequence[Family]
+    disputes: Sequence[Dispute] = ()
+    review: Review | None = None
+    audit: Audit | None = None
+
+
+def find_families(cases: Sequence[PlanCase], interviewer: Interviewer, conversation: Conversation) -> Findings:
+    by_alias = {case.alias: case for case in cases}
+    order_a, order_b = two_orders(cases)
+
+    def run(name: str, ask: Callable[[], _Answer], check: Callable[[_Answer], None]) -> _Answer:
+        with conversation.in_pass(name):
+            try:
+                check(answer := ask())
+            except InvalidAnswerError as fault:
+                with conversation.correcting(fault):
+                    check(answer := ask())
+            return answer
+
+    def check_proposal(proposal: Proposal) -> None:
+        validation.check_proposal(proposal, by_alias)
+
+    first = run("proposal_a", lambda: interviewer.propose(order_a), check_proposal)
+    second = run("proposal_b", lambda: interviewer.propose(order_b), check_proposal)
+    families = run(
+        "reconciliation",
+        lambda: interviewer.reconcile(order_a, first, second),
+        lambda answer: validation.check_families(answer.families, by_alias),
+    ).families
+    if not validation.large(families):
+        return Findings(families, disputes(first, second))
+    review = run(
+        "large_family_review",
+        lambda: interviewer.review(order_a, families),
+        lambda answer: validation.check_review(answer, families, by_alias),
+    )
+    audit = run(
+        "decision_audit",
+        lambda: interviewer.audit(order_a, families, review),
+        lambda answer: validation.check_audit(answer, review, families, by_alias),
+    )
+    return Findings(after_review(families, review, audit), disputes(first, second), review, audit)
+
+
+def two_orders(cases: Sequence[PlanCase]) -> tuple[list[PlanCase], list[PlanCase]]:
+    """Two shuffles that depend on the cases alone, and that differ wherever there are two cases."""
+
+    def shuffled(seed: str) -> list[PlanCase]:
+        return sorted(
+            cases, key=lambda case: hashlib.sha256(f"{seed} {case.description} {case.alias}".encode()).digest()
+        )
+
+    first, second = shuffled("a"), shuffled("b")
+    return first, second if second != first else first[::-1]

@@ -1,0 +1,89 @@
+"""Picks the model for a job before any case is sent anywhere."""
+
+import contextlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from storyproof.domain.plan_request import PlanCase, PlanRequest
+from storyproof.errors import ModelError
+from storyproof.models.gateway import Gateway
+from storyproof.models.request import ModelInfo
+from storyproof.plan.errors import WAYS_OUT, PlanError
+from storyproof.plan.freeform import Freeform
+from storyproof.plan.guided import Guided
+
+Opener: TypeAlias = Callable[[str, bool], contextlib.AbstractContextManager[Gateway]]
+"""Opens the gateway of a model, given whether it may be a hosted one."""
+
+
+@dataclass(frozen=True)
+class Backends:
+    """The models to consider, best first. A permission names a provider or one model.
+
+    `hosted` are those that the project lets text leave the machine for. `permitted` are all that the caller may use,
+    local ones included, or None if the caller is not restricted.
+    """
+
+    candidates: Sequence[str]
+    open: Opener
+    hosted: Collection[str] = ()
+    permitted: Collection[str] | None = None
+    max_reply_tokens: int = 16_000
+
+
+def needs_guiding(model: ModelInfo) -> bool:
+    return model.small and model.local
+
+
+def obstacle(cases: Sequence[PlanCase], model: ModelInfo, max_reply_tokens: int) -> str:
+    """Why the model cannot plan these cases at once, or nothing."""
+    demand = (Guided if needs_guiding(model) else Freeform).demand(cases)
+    return demand.obstacle(model.context, max_reply_tokens)
+
+
+@contextlib.contextmanager
+def chosen_gateway(request: PlanRequest, backends: Backends, *, split: bool) -> Iterator[Gateway]:
+    """The first candidate that is allowed and can hold the suite, or with `split` each of its cases."""
+    must_fit = [[case] for case in request.cases] if split else [list(request.cases)]
+    refusals: list[dict[str, str]] = []
+    for name in dict.fromkeys(backends.candidates):
+        with contextlib.ExitStack() as stack:
+            status, reason = "not_allowed", "the caller may not use it"
+            if backends.permitted is None or _named(name, ["none", *backends.permitted]):
+                kept_home = _reason_to_stay_local(name, request, backends)
+                try:
+                    gateway = stack.enter_context(backends.open(name, not kept_home))
+                    blocks = must_fit if gateway.enabled else []
+                    reasons = (obstacle(cases, gateway.info, backends.max_reply_tokens) for cases in blocks)
+                    status, reason = "too_small", next(filter(None, reasons), "")
+                except ModelError as error:
+                    if error.code == "provider_not_allowed":
+                        reason = f"it is hosted, and {kept_home}"
+                    elif len(backends.candidates) == 1:
+                        raise
+                    else:
+                        status, reason = "unavailable", error.message
+            if not reason:
+                yield gateway
+                return
+        refusals.append({"model": name, "status": status, "reason": reason})
+    listed = "; ".join(f"{refusal['model']}: {refusal['reason']}" for refusal in refusals)
+    remedy = "shorten the longest case, or plan by similarity alone with --model none" if split else WAYS_OUT
+    message = f"no allowed model can plan these {len(request.cases):,} cases ({listed}); name another, or {remedy}"
+    raise PlanError("capacity_or_unsupported_backend", message, candidates=refusals)
+
+
+def _reason_to_stay_local(name: str, request: PlanRequest, backends: Backends) -> str:
+    if not _named(name, backends.hosted):
+        return "models.allow_hosted does not list it"
+    if not request.routing.allow_external:
+        return "the request does not set routing.allow_external"
+    if not _named(name, request.routing.allowed_external_providers):
+        return "the request's routing.allowed_external_providers does not list it"
+    return ""
+
+
+def _named(model: str, permissions: Collection[str]) -> bool:
+    provider, _, name = (part.strip() for part in model.partition(":"))
+    return provider.lower() in permissions or f"{provider.lower()}:{name}" in permissions

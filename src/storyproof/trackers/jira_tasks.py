@@ -1,0 +1,35 @@
+"""The tasks of a plan as Jira issues."""
+
+from collections.abc import Mapping
+
+from storyproof.domain.case import Case
+from storyproof.domain.plan import Plan
+from storyproof.domain.plan_request import PlanCase
+from storyproof.trackers.items import titled
+from storyproof.trackers.jira import Jira
+from storyproof.trackers.jira_cases import JiraCases
+from storyproof.trackers.richtext import Block, Grid, Heading, clipped
+
+_LABEL = "storyproof-task"
+_CELL_LIMIT = 600  # five cases then stay well within a description's 32,767 characters
+
+
+class JiraTasks(JiraCases):
+    """A task travels as a case whose alias is its name, so a new plan updates the tasks whose names it repeats."""
+
+    def __init__(self, jira: Jira, plan: Plan, cases: Mapping[str, PlanCase]) -> None:
+        super().__init__(jira, link_type="")
+        self._tasks = {task.name: task for task in plan.groups}
+        self._families = {family.name: family for family in plan.natural_families}
+        self._cases = cases
+        self.as_cases = [Case(task.name, task.name, labels=(_LABEL,)) for task in plan.groups]
+
+    def description(self, case: Case) -> list[Block]:
+        task = self._tasks[case.title]
+        notes = [block for label, text in self._families[task.family].notes.items() for block in titled(label, text)]
+        members = [self._cases[alias] for alias in task.members]
+        rows = [(m.alias, m.description, m.preconditions, m.success_criteria) for m in members]
+        table = [("Case", "Description", "Preconditions", "Success criteria"), *rows]
+        filled = [column for column in range(4) if any(row[column].strip() for row in rows)]
+        grid = Grid(tuple(tuple(clipped(row[column], _CELL_LIMIT) for column in filled) for row in table))
+        return [task.description, *notes, Heading("Cases"), grid]
