@@ -14,6 +14,8 @@ from typing import Any, TextIO
 
 
 def _start(options: dict[str, Any]) -> Any:
+    # OpenMP threads spin while they wait for each other, which slows the model tenfold once another process is busy.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     import xllamacpp  # type: ignore[import-untyped]
 
     params = xllamacpp.CommonParams()
