@@ -265,7 +265,8 @@ class _Evaluation:
         if _is_number(left) and _is_number(right):
             self._tell(node, "margin", left - right)
         elif isinstance(left, datetime.date) and type(left) is type(right):
-            self._tell(node, "margin", (left - right).total_seconds())
+            gap = left - right
+            self._tell(node, "margin", gap.total_seconds() if isinstance(left, datetime.datetime) else gap.days)
 
     def _tell(self, node: ast.expr, kind: str, value: Value) -> None:
         if self._watch:

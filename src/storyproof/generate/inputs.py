@@ -39,7 +39,9 @@ def make_pool(book: Rulebook, parameters: Sequence[Parameter]) -> list[Point]:
     bases = list({repr(base): base for base in (*bases, *_meeting(book, plain, options))}.values())
     varied = [base | {name: value} for base in bases for name, values in options.items() for value in values[:150]]
     pool = _distinct([*bases, *varied[:: 1 + len(varied) // (MAX_SAMPLES * 3)], *samples])
-    return _distinct([*pool, *_at_limits(book, pool)])
+    edges = [*_at_limits(book, pool), {name: 0 if type(value) is int else value for name, value in plain.items()}]
+    flags = [name for name, value in plain.items() if isinstance(value, bool)][:4]
+    return _distinct([*pool, *edges, *({**point, name: not point[name]} for point in edges[-150:] for name in flags)])
 
 
 def _some(options: list[list[Value]], most: int) -> list[tuple[Value, ...]]:

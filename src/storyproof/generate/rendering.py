@@ -16,7 +16,19 @@ from storyproof.domain.values import Call, Value, call_source, imports, source
 from storyproof.generate.checks import Check, Claimed
 
 _WIDTH = 116
-_RESERVED = {"request", "result", "expected", "other", "pytest", "asyncio", "date", "time", "datetime", "timedelta"}
+_RESERVED = {
+    "request",
+    "result",
+    "expected",
+    "other",
+    "error",
+    "pytest",
+    "asyncio",
+    "date",
+    "time",
+    "datetime",
+    "timedelta",
+}
 _FILLER = {"a", "an", "the", "when", "given", "then", "if", "shall", "system", "that"}
 _RELATIONS = {
     Claimed.EQUALS: ("result == {}", "expected {expected!r}"),
@@ -103,8 +115,8 @@ def _imports(check: Check, exceptions: Sequence[str]) -> Iterator[tuple[str, str
 
 
 def _alias(name: str) -> str:
-    """pytest would collect an imported `test_mode` or `TestPlan` as a test."""
-    return f"_{name}" if name.lower().startswith("test") else name
+    """pytest would collect an imported `test_mode` or `TestPlan` as a test, and a test has locals of its own."""
+    return f"_{name}" if re.match(r"(?i:test)|(result|expected|other|error|pytest)\b", name) else name
 
 
 def _import_block(needed: set[tuple[str, str]]) -> str:

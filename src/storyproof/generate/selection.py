@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from storyproof.domain.conversion import typed
 from storyproof.domain.expressions import Undefined, constants, evaluate, free_names
-from storyproof.domain.rules import ADJUSTMENTS, Effect, Rule
+from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule
 from storyproof.domain.signatures import Kind
 from storyproof.domain.values import Call, Member, Record, Value, call_source
 from storyproof.domain.verdicts import Basis
@@ -91,7 +91,7 @@ class Selector:
             return expected if rule.effect in ADJUSTMENTS or rule in expected.rules else None
         # A rule's own tests leave out what other criteria add to it, so that their faults are not laid at its door.
         later = expected.rules[expected.rules.index(rule) + 1 :] if rule in expected.rules else ()
-        others = [r for r in later if r.criterion != rule.criterion and r.effect in ADJUSTMENTS and r.when != "True"]
+        others = [r for r in later if r.criterion != rule.criterion and r.effect in ADJUSTMENTS and r.when != ALWAYS]
         if (
             rule not in expected.rules
             or others
@@ -134,7 +134,7 @@ class Selector:
             rule.id in r.beats and self.book.applies(r, point) for r in self.book.rules
         ):
             guessed = Expected(
-                value, (rule,), assumed=any(r.effect is Effect.UNREAD and r.when != "True" for r in self.book.rules)
+                value, (rule,), assumed=any(r.effect is Effect.UNREAD and r.when != ALWAYS for r in self.book.rules)
             )
             check = self._made(rule, point, guessed, bounds[rule.effect])
             return check if isinstance(check, Check) else None
@@ -166,13 +166,16 @@ class Selector:
         if not (fixed and exact) or rule.fallback:
             return
         limits = {value for value in constants(rule.when) if isinstance(value, Fraction)}
+        unknown_errors = any(r.effect is Effect.UNREAD and r.value for r in self.book.rules)
         near: dict[int, Check] = {}
         for index in self._beside(rule):
             point, there = self.subject.pool[index], self.book.expect(self.subject.pool[index], rule.part)
             drawn = {
                 v for r in there.rules for v in constants(r.when) if isinstance(v, Fraction) and r.names & rule.names
             }
-            if not isinstance(there, Expected) or any(abs(a - b) <= 1 for a in limits for b in drawn):
+            if isinstance(there, Unsettled) and rule.effect is Effect.RAISES and not unknown_errors:
+                there = Expected(None, (), assumed=True)  # no criterion that is in a rule would notice an error here
+            elif not isinstance(there, Expected) or any(abs(a - b) <= 1 for a in limits for b in drawn):
                 continue
             outcome = replace(there, value=None, relied_on=(*there.relied_on, rule))
             if rule.effect is Effect.RAISES:
@@ -182,7 +185,7 @@ class Selector:
             else:
                 continue
             near |= {index: check} if isinstance(check, Check) else {}
-        yield from (near[index] for index in self._covering(rule, near, only=("nearest",))[:6])
+        yield from (near[index] for index in self._covering(rule, near, only=("nearest",))[:8])
 
     def _not_yet(self, rule: Rule, exact: dict[int, Check]) -> Iterator[Check]:
         """Just short of the limit at which an adjustment starts, the result must be the unadjusted one."""

@@ -11,6 +11,7 @@ from storyproof.generate.reading.conditions import read_condition
 from storyproof.generate.reading.english import NEUTRAL, root
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import ITEM, Referent, Scope, noun_end, unit_after
+from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import PERCENT, spell, unit_named
 
 # Stands for the limit above which "each extra kilo" counts, until the clause's condition supplies it.
@@ -69,6 +70,7 @@ class _Reader:
     def __init__(self, phrase: Phrase, scope: Scope, into: Referent) -> None:
         self.phrase, self.scope, self.into = phrase, scope, into
         self.numbers = tuple(q for q in scope.quantities if q.kind not in (Kind.DATE, Kind.DATETIME))
+        self.share_of = ""  # what the last percentage was of
         self.reached: dict[str, str] = {}  # per quantity, where the last band ended
 
     def sum(self, at: int) -> Amount | None:
@@ -80,8 +82,13 @@ class _Reader:
             term = self.product(joint.end) if joint and joint.end > total.end else None
             if not joint or not term:
                 break
-            if not joint.phrase[joint.start : joint.end].search("plus|minus|less") and not (
-                total.banded and term.banded
+            rates = (
+                total.per and term.per and joint["and"] and total.per != term.per
+            )  # "1 for each cat and 2 for each dog"
+            if not (
+                self.phrase[joint.start : joint.end].search("plus|minus|less")
+                or (total.banded and term.banded)
+                or rates
             ):
                 break
             if self.phrase.match(",", total.end) and self.phrase.match("when|if|for|unless|on", term.end):
@@ -100,10 +107,16 @@ class _Reader:
                 sign = "/" if joint["divide"] else "*"
                 amount = amount.then(f"({amount.text}) {sign} ({factor.text})", factor.end, factor)
             elif count := self.per(amount.end) or self.for_band(amount):
-                if count.text.startswith("{} * (") and free_names(count.text[5:]) <= free_names(amount.text):
+                if (
+                    count.banded and amount.per and amount.per.strip("()") in count.text
+                ):  # "5 a day for the first 3 days"
+                    amount = replace(amount, text=amount.text.removesuffix(f" * {amount.per}"))
+                elif count.text.startswith("{} * (") and free_names(count.text[5:]) <= free_names(amount.text):
                     return None  # hours per hour: one of the two was misread
                 scaled = amount.then(count.text.format(f"({amount.text})"), count.end, count)
-                amount = replace(scaled, share=amount.share, per=count.text.format("1").removeprefix("1 * "))
+                amount = replace(
+                    scaled, share=amount.share and not count.banded, per=count.text.format("1").removeprefix("1 * ")
+                )
             else:
                 break
         return amount
@@ -115,6 +128,11 @@ class _Reader:
     def nothing(self, at: int) -> Amount | None:
         if found := self.phrase.match("free (of charge)?|nothing|waived|nil", at):
             return Amount("0", found.end)
+        if found := self.phrase.match("not (?P<verb>WORD) (at all)? (?=,|for|when|if|$)", at):
+            named = self.into.fit(found["verb"]) or found["verb"].match(
+                "charged|taxed|billed|fined|paid|reimbursed|refunded"
+            )
+            return Amount("0", found.end) if named else None
         if found := self.phrase.match("no (?P<noun>WORD)", at):
             named = self.into.fit(found["noun"]) or found["noun"].match("~charge|~fee|~cost")
             return Amount("0", found.end) if named else None
@@ -211,10 +229,17 @@ class _Reader:
         base = (
             link and (link.end > found.end or not found["percent"]) and (self.excess(link.end) or self.term(link.end))
         )
-        if base and base.text.startswith("same("):
+        if base and UNSET in base.text:
             return Amount(spell(factor), base.end, base.doubts, share=True)
         if base:
+            self.share_of = base.text
             return base.then(f"{spell(factor)} * ({base.text})", base.end)
+        if self.share_of and self.phrase.match("(on|for) the (rest|remainder|next)", found.end):
+            return Amount(f"{spell(factor)} * ({self.share_of})", found.end)
+        if usual := self.phrase.match("(of|as much as)? what ((?!for|when|if) WORD)+ (for the same WORD)?", found.end):
+            return Amount(
+                spell(factor), usual.end, ("it is taken to be a share of what other criteria give",), share=True
+            )
         whole = link and self.phrase.match("(the|its|their) (whole|total|full|entire|final)? (?P<noun>WORD)", link.end)
         is_result = whole and (self.into.fit(whole["noun"]) >= 1 or whole["noun"].match("total|price|fee|charge|cost"))
         return Amount(spell(factor), whole.end if whole and is_result else found.end, share=True)
@@ -230,7 +255,9 @@ class _Reader:
             return None
         if above := self.phrase.match(_ABOVE, found.end):
             low, end = self.limit(above, named[0], Fraction(1))
-            return replace(self.stretch(named[0], low, ""), end=end)
+            upper = self.phrase.match("(and|but)? up to (and including)? (?P<limit>NUM)", end)
+            high, end = self.limit(upper, named[0], Fraction(1)) if upper else ("", end)
+            return replace(self.stretch(named[0], low, high), end=end)
         upper = self.phrase.match("(between (?P<low>NUM) WORD? and|up to (and including)?) (?P<limit>NUM)", found.end)
         if not upper:
             return None
@@ -384,10 +411,18 @@ class _Reader:
             |(each|every|any|all)? the? (?P<rest>WORD{1,2}) (?=beyond|above|over|after)""",
             at,
         )
+        if (rest := self.phrase.match("the (rest|remainder)", at)) and len(self.reached) == 1:
+            quantity = next(q for q in self.numbers if q.expression in self.reached)
+            return replace(self.stretch(quantity, ALLOWANCE, ""), end=rest.end), Fraction(1)
+        if part := self.phrase.match("(the|any) (part|portion|amount|excess) (of the? (?P<noun>WORD))?", at):
+            words = tokenise("the amount") if not part["noun"] else part["noun"]
+            excess = _Reader(words + part.after, self.scope, self.into).excess(0)
+            return excess and (replace(excess, end=part.end + excess.end - len(words)), Fraction(1))
         if not found:
             return None
         noun_at = at if found["noun"] else found.spans["rest"][0] if found["rest"] else found.end
         lone = [q for q in self.numbers if q.expression in self.reached or not q.unit or q.unit != self.into.unit]
+        lone = lone or list(self.numbers)
         counted = self.counted(noun_at) or (found["limit"] and len(lone) == 1 and (lone[0], Fraction(1), found.end))
         if not counted:
             return None
@@ -409,7 +444,9 @@ class _Reader:
             rate = self.term(fixed.end)
             return rate and rate.then(f"{spell(fixed.number('count'))} * ({rate.text})", rate.end)
         found = self.band(at)
-        link = found and self.phrase.match("(is|are)? (at|~cost|(charged|billed|paid) at|is|are|~earn)", found[0].end)
+        link = found and self.phrase.match(
+            "(of (a|an|the) WORD)? (is|are)? (at|~cost|WORD at|is|are|~earn)", found[0].end
+        )
         rate = link and self.term(link.end)
         if not found or not rate:
             return None
@@ -420,15 +457,14 @@ class _Reader:
 
     def for_band(self, amount: Amount) -> Amount | None:
         """A stretch after its price: "300 for the first hour", "5 cents per unit for the first 10"."""
-        link = self.phrase.match("(?P<each>each)? (for|on) (?=the (first|next))", amount.end)
+        link = self.phrase.match("((?P<each>each|on|of)|each? for) (?=the (first|next|rest|remainder))", amount.end)
         found = link and self.band(link.end)
         if not link or not found:
             return None
         count, size = found
-        name = next(iter(free_names(count.text)))
-        if name in free_names(amount.text):
-            return replace(count, text=f"{{}} / max({name}, 1) * {count.text}")
-        return replace(count, text=f"{{}} * {count.text} / {spell(size)}" if link["each"] or amount.share else "{}")
+        each = link["each"] or link.phrase.match("each", link.start) or amount.share or amount.per
+        blocks = count.text if size == 1 else f"{count.text} / {spell(size)}"
+        return replace(count, text=f"{{}} * {blocks}" if each else "{}")
 
     def limited(self, amount: Amount) -> Amount:
         """An amount with the caps and floors that follow it."""

@@ -90,14 +90,14 @@ class AtomFinder:
             if None in sides:
                 return None
             doubts += [side[1] for side in sides if side and side[1]]
-            test = all_of(*(side[0] for side in sides if side))
+            test = (any_of if comparison.either else all_of)(*(side[0] for side in sides if side))
             tests.append(negation(test) if comparison.outside else test)
         first = subject.referents[0]
         if comparison.bare and first.fit(self.phrase[subject.start : subject.end]) < 1:
             doubts.append(f"{self.phrase[comparison.start : comparison.end]} is taken to be {first.name}")
         others = [bound.other for bound in comparison.bounds if bound.other]
         within = next((r.within for r in (*subject.referents, *others) if r.within), "")
-        equal = comparison.bounds[0].operator == "==" and len(tests) == 1
+        equal = comparison.bounds[0].operator == "==" and len(tests) == len(comparison.bounds) == 1
         return Atom(
             min(subject.start, comparison.start),
             max(subject.end, comparison.end),
@@ -326,7 +326,7 @@ class _Subject:
     def _nearest(self, piece: Phrase) -> tuple[Referent, ...]:
         """Of several quantities in a row, as in "an order with a weight", a comparison is about the last."""
         for part in reversed(piece.split("with|whose|has|have|where|when|if|that|which")):
-            if (named := self.scope.named(part, self.candidates)) and named[0].fit(part) >= 1:
+            if (named := self.scope.named(part, self.candidates)) and (named[0].fit(part) >= 1 or named[0].within):
                 return self._element_or_count(named, part)
         return self.scope.named(piece, self.candidates)
 
@@ -377,17 +377,29 @@ class _Subject:
         if len(by_adjective) == 1 and not self.comparison.bounds[0].other:
             return _Named(by_adjective, *here)
         inherited = tuple(r for r in self.finder.subject if r.derived or r in self.candidates)
-        if inherited and not self.comparison.bare and self.comparison.bounds[0].other not in inherited:
+        summed = self.phrase.match("WORD{1,2} (in total|altogether|in all|at all)", here[1])
+        if inherited and not summed and not self.comparison.bare and self.comparison.bounds[0].other not in inherited:
             return _Named(inherited, *here)
         alike = [q for q in self.candidates if self.unit and q.unit] or [
             q for q in self.candidates if not q.derived and q not in self.scope.state
         ]
-        if self.comparison.adjective and self.phrase.match("~value|~input|~argument|~number", self.comparison.end):
+        if self.comparison.adjective and self.phrase.match("~value|~input|~argument|~number|~figure|~count", here[1]):
             return _Named(tuple(alike), *here) if alike else None
+        if summed and len(counts := tuple(q for q in alike if not q.unit and not q.within)) > 1:
+            total = self._sum(counts, here[0], summed.end)
+            self.finder.taken |= set(range(here[1], summed.end))
+            return replace(
+                total, doubts=(f'"{self.phrase[here[1] : summed.end]}" is taken to be {total.referents[0].expression}',)
+            )
         if len(alike) == 1:
             other = self.comparison.bare or self.comparison.bounds[0].other
             counts_other = self.comparison.noun and not self.unit and other
-            return None if counts_other else _Named((alike[0],), *here)
+            doubts = (
+                (f"it is taken to be about {alike[0].name}",)
+                if self.phrase[: here[0]].search("~leave|~take|~bring")
+                else ()
+            )
+            return None if counts_other else _Named((alike[0],), *here, doubts=doubts)
         return None if self.comparison.bare or self.comparison.bounds[0].other else self._likeliest(alike)
 
     def _likeliest(self, alike: list[Referent]) -> _Named | None:

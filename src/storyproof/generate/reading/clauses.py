@@ -18,11 +18,12 @@ from storyproof.generate.reading.amounts import ALLOWANCE, UNSET
 from storyproof.generate.reading.changes import Change, take_changes
 from storyproof.generate.reading.comparisons import LESS, MORE
 from storyproof.generate.reading.conditions import Condition, read_condition
-from storyproof.generate.reading.outcomes import LINK, SHARE_OF, Outcome, find_outcomes
+from storyproof.generate.reading.outcomes import LINK, SHARE_OF, THAT_DATE, Outcome, find_outcomes
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope
 
 _OTHERWISE = """otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that
+    |(neither|none) of the WORD? (rules|conditions|criteria|above) above? ~apply|no other (rule|criterion) ~apply
     |in (all|any|every) other ~case|(any|all|every) other WORD?|(all|the) (others|rest)|(?P<more>(above|beyond|after|over) (that|this)"""
 _OTHERWISE += f"""|(a|an|any|anything|with)? ({MORE}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than))|(?P<less>(below|under) (that|this)
     |(a|an|any|anything|with)? ({LESS}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than))"""
@@ -86,10 +87,12 @@ def _frames(words: Phrase) -> Iterator[tuple[Phrase, Phrase]]:
     yield Phrase(), words
 
 
-def _take_otherwise(words: Phrase) -> tuple[Otherwise | None, Phrase]:
+def _take_otherwise(words: Phrase, scope: Scope) -> tuple[Otherwise | None, Phrase]:
     """Find "otherwise" or its like. A comparative counts only at the start, where it has nothing to compare."""
     for found in words.find_all(_OTHERWISE):
         kind = Otherwise.MORE if found["more"] else Otherwise.LESS if found["less"] else Otherwise.REST
+        if any(choice.kind is Kind.STR and choice.fit(words[found.start : found.end]) >= 1 for choice in scope.choices):
+            continue  # "any other colour" is one that the story does not name
         if kind is Otherwise.REST or not (found.before.without("for|and|but") or found.after[:4].search("than")):
             return kind, found.before + found.after
     return None, words
@@ -126,13 +129,14 @@ class _Reader:
 
     def framed(self, lead: Phrase, body: Phrase, subject: tuple[Referent, ...]) -> Sentence:
         scope = _with_parts(self.scope, None)
-        carries_on, lead = _take_otherwise(lead)
+        carries_on, lead = _take_otherwise(lead, scope)
         leading = self.condition(lead, subject, scope)
         clauses = []
         for index, clause in enumerate(self.clauses(body, leading.subject or subject)):
             torn = _cost(leading & clause.condition) - _cost(leading) - _cost(clause.condition)
             cost = clause.cost + torn + (_cost(leading) if index == 0 else 0)
             otherwise = clause.otherwise or carries_on
+            clause = _with_that_date(clause, lead + body, scope)
             clauses.append(
                 _complete(replace(clause, condition=leading & clause.condition, cost=cost, otherwise=otherwise), scope)
             )
@@ -144,7 +148,7 @@ class _Reader:
         joints = body.find_all(",? (and|but|while|whereas|or)|,")
         for joint in [j for j in joints if not any(atom.start < j.start < atom.end for atom in lists)][:12]:
             first = self.clause(joint.before, subject)
-            if first[0].cost < 10 and joint.after:
+            if first[0].cost < 10 and joint.after and not joint.after.match("except|unless"):
                 rest = self.clauses(joint.after, first[0].condition.subject or subject)
                 if all(map(_stands_alone, rest)) and (_stands_alone(first[0]) or _is_formula(first[0])):
                     later = [self._sharing(first[0], clause, subject) for clause in rest]
@@ -157,7 +161,9 @@ class _Reader:
         if not (first.outcome and later.outcome):
             return later
         bare = not later.outcome.before.without("is|are|be|it|a|an|the|plus|at").search("WORD|NUM|STR")
-        shared = self.condition(_take_otherwise(first.outcome.before)[1], subject, _with_parts(self.scope, first.part))
+        shared = self.condition(
+            _take_otherwise(first.outcome.before, self.scope)[1], subject, _with_parts(self.scope, first.part)
+        )
         if not bare or any(atom.variable in later.condition.variables for atom in shared.atoms):
             return later
         outcome = later.outcome
@@ -180,7 +186,7 @@ class _Reader:
         ]
         readings += self._requirements(words, subject)
         if changes and not readings:
-            otherwise, rest = _take_otherwise(words)
+            otherwise, rest = _take_otherwise(words, self.scope)
             condition = self.condition(rest, subject)
             readings = [(Clause(condition, otherwise=otherwise, cost=_cost(condition)),)]
         best = min(readings, key=lambda clauses: clauses[0].cost, default=None)
@@ -192,7 +198,7 @@ class _Reader:
 
     def _paired(self, outcome: Outcome, part: Referent | None, subject: tuple[Referent, ...]) -> tuple[Clause, ...]:
         scope = _with_parts(self.scope, part)
-        (early, before), (late, after) = _take_otherwise(outcome.before), _take_otherwise(outcome.after)
+        (early, before), (late, after) = _take_otherwise(outcome.before, scope), _take_otherwise(outcome.after, scope)
         otherwise = early or late
         only = outcome.value in ("True", "False") and (
             before.match("only") or before.search("only be? $") or after.search("only")
@@ -208,7 +214,9 @@ class _Reader:
         if part:
             fit = part.fit(outcome.before[-8:]) or part.fit(outcome.after[:3].without("(when|if|for) _*"))
             continues = outcome.before.match("plus? $") is not None
-            cost += -min(fit, 3) / 2 if fit >= 1 else 4 + part.fit(outcome.after) if continues else _UNREADABLE
+            if fit < 1 and not continues:
+                return (Clause(Condition(), cost=_UNREADABLE),)
+            cost += -min(fit, 3) / 2 if fit >= 1 else 4 + part.fit(outcome.after)
         clause = Clause(condition, outcome, part, otherwise=otherwise, cost=cost)
         if not only:
             return (clause,)
@@ -265,6 +273,7 @@ def _with_later_count(first: Clause, later: Clause) -> Clause:
 def _stands_alone(clause: Clause) -> bool:
     """Whether a clause that was cut from a list says when it applies, or what part it is about."""
     placed = clause.condition.atoms or clause.otherwise or clause.changes or clause.part
+    placed = placed or (clause.outcome and clause.outcome.effect in (Effect.AT_MOST, Effect.AT_LEAST))
     return bool(placed and (clause.outcome or clause.changes))
 
 
@@ -289,6 +298,17 @@ def _with_parts(scope: Scope, part: Referent | None) -> Scope:
     return scope.defining(*others) if others else scope
 
 
+def _with_that_date(clause: Clause, sentence: Phrase, scope: Scope) -> Clause:
+    if not clause.outcome or THAT_DATE not in clause.outcome.value:
+        return clause
+    named = scope.named(sentence, tuple(q for q in scope.quantities if q.kind is Kind.DATE))
+    if len(named) != 1:
+        return replace(clause, outcome=None, cost=_UNREADABLE)
+    doubts = (*clause.outcome.doubts, f"the days are taken to count from {named[0].name}")
+    value = clause.outcome.value.replace(THAT_DATE, named[0].expression)
+    return replace(clause, outcome=replace(clause.outcome, value=value, doubts=doubts))
+
+
 def _complete(clause: Clause, scope: Scope) -> Clause:
     """Fill in what an amount left to its condition: the allowance, or what a percentage is of."""
     outcome = clause.outcome
@@ -299,6 +319,9 @@ def _complete(clause: Clause, scope: Scope) -> Clause:
     if outcome and (times := next((atom.variable for atom in clause.condition.atoms if atom.repeats), None)):
         flat = outcome.effect is Effect.ADDS and not free_names(outcome.value)
         outcome = replace(outcome, value=f"{outcome.value} * {times}") if flat else None
+    summed = outcome and outcome.effect not in (Effect.RAISES, Effect.ACCEPTS) and scope.result.kind is not Kind.BOOL
+    if summed and any(atom.within for atom in clause.condition.atoms):
+        outcome = None  # what holds of one element says little about the result for all of them
     if outcome and UNSET in outcome.value:
         flags = [a for a in clause.condition.atoms if a.value in ("True", "False") and a.variable.isidentifier()]
         unset = ", ".join(f"{atom.variable}={atom.value == 'False'}" for atom in flags)

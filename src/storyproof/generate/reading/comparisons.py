@@ -17,7 +17,7 @@ _BEFORE = {
         |({LESS}) than or equal to|equal to or (({LESS}) than|below)|a (max|maximum) of|within""",
     ">=": f"""at least|(at|on) or (above|over|after)|({MORE}) than or equal to|equal to or (({MORE}) than|above)
         |a (min|minimum) of|~reach|~meet or ~exceed""",
-    ">": f"strictly? (({MORE}) than|above|over)|~exceed|in excess of|beyond|after|past",
+    ">": f"strictly? (({MORE}) than|above|over)|~exceed|~outnumber|in excess of|beyond|after|past",
     "<.": f"({LESS}) than|below|under|beneath|before",
     "<=?": "up to",
     "==": "exactly|equal to|~equal|the same as|the same (day|date) as",
@@ -51,6 +51,7 @@ class Comparison:
     bounds: tuple[Bound, ...]
     noun: Phrase = Phrase()  # noqa: RUF009
     outside: bool = False
+    either: bool = False  # one of the bounds is enough, as in "1, 2 or 3"
     bare: bool = False  # a number with no word of comparison, as in "3 guests"
     adjective: bool = False  # its subject follows, as in "a negative price"
 
@@ -60,7 +61,7 @@ def find_comparisons(phrase: Phrase, scope: Scope) -> Iterator[Comparison]:
     comparisons: list[Comparison] = []
     at = 0
     while at < len(phrase):
-        readers = (_range, _suffixed, _prefixed, _signed, _bare)
+        readers = (_range, _suffixed, _listed, _prefixed, _signed, _bare)
         if found := next(filter(None, (reader(phrase, at, scope) for reader in readers)), None):
             found = _as_distance(found, phrase, scope)
             comparisons.append(found)
@@ -127,7 +128,7 @@ def _range(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
 
 def _suffixed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     found = phrase.match(
-        f"""(?P<not>not)? (?P<value>{_VALUE}) {_UNIT}
+        f"""(?P<not>not)? exactly? (?P<value>{_VALUE}) {_UNIT}
         (or (?P<more>{MORE}|over|above|better|beyond|after)|or (?P<less>{LESS}|under|below|worse|before|a? negative)
         |and (?P<up>over|above|up|upwards|older|beyond)|and (?P<down>under|below|younger)|(?P<on>upwards|onwards))
         (?!than|{_VALUE})""",
@@ -141,6 +142,17 @@ def _suffixed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     if not bound.unit and not found["unit"]:
         bound = Bound(operator, bound.token, unit_after(phrase, found.end - 1))
     return Comparison(at, found.end, (bound,), noun, outside=bool(found["not"]))
+
+
+def _listed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
+    found = phrase.match(
+        f"(?P<not>not|other than)? (one of|exactly)? NUM (, NUM)* ,? or NUM (?!WORD? or ({MORE}|{LESS}))", at
+    )
+    if not found:
+        return None
+    unit = unit_after(phrase, found.end - 1)
+    bounds = tuple(Bound("==", token, unit) for token in phrase[at : found.end] if token.key == "NUM")
+    return Comparison(at, found.end, bounds, _noun(phrase, found.end), bool(found["not"]), either=True)
 
 
 def _prefixed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
@@ -162,13 +174,18 @@ def _operand(
     found: Found, operator: str, scope: Scope, noun: Phrase | None = None, *, loose: bool = False
 ) -> Comparison | None:
     phrase = found.phrase
-    scaled = phrase.match("(?P<share>PCT) of|(?P<factor>NUM) times|(?P<twice>twice|double)|half of?", found.end)
+    scaled = phrase.match(
+        "(?P<share>PCT) of|(?P<factor>NUM) times|(?P<twice>twice|double)|a? half of?|(a|NUM) (?P<part>third|~quarter|fifth|tenth) of",
+        found.end,
+    )
     if not scaled and (value := phrase.match(f"(the? age of?|the)? (?P<value>{_VALUE})", found.end)):
         noun = _noun(phrase, value.end)
         note = phrase.match("(,|[)? inclusive ]?", value.end + len(noun.without("inclusive _*")))
         bound = _bound(operator, value, "value", loose=loose and not note)
         return Comparison(found.start, note.end if note else value.end, (bound,), noun)
     start = scaled.end if scaled else found.end
+    if many := phrase.match("as (many|much) (?P<noun>WORD) as", start):
+        start, noun = many.end, many["noun"]
     end = noun_end(phrase, start)
     # A verb may follow the noun, so the shortest stretch that names a quantity best is the operand.
     fits = [(scope.named(phrase[start:stop]), stop) for stop in range(start + 1, end + 1)]
@@ -183,6 +200,9 @@ def _operand(
 def _factor(found: Found) -> Fraction:
     if found["share"]:
         return found.number("share") / 100
+    if found["part"]:
+        parts = {"third": 3, "quarter": 4, "quarters": 4, "fifth": 5, "tenth": 10}[found["part"].tokens[0].key]
+        return (found.phrase.tokens[found.start].number or Fraction(1)) / parts
     return found.number("factor") if found["factor"] else Fraction(2) if found["twice"] else Fraction(1, 2)
 
 
@@ -203,6 +223,9 @@ def _bare(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     if found := phrase.match("(no|none|nothing|without any?) (?!WORD than)", at):
         noun = _noun(phrase, found.end)
         counted = scope.named(noun)
-        if len(counted) == 1 and counted[0].fit(noun) >= 1 and not any(flag.fit(noun) >= 1 for flag in scope.flags):
+        every = not counted and phrase.match("at all", found.end + len(noun))
+        if (every or (len(counted) == 1 and counted[0].fit(noun) >= 1)) and not any(
+            flag.fit(noun) >= 1 for flag in scope.flags
+        ):
             return Comparison(at, found.end, (Bound("==", _ZERO),), noun, adjective=True)
     return None

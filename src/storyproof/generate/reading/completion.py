@@ -3,23 +3,30 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 from storyproof.domain.expressions import constants, free_names
 from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, all_of, any_of, negation
 from storyproof.domain.signatures import Kind
 from storyproof.generate.drafts import Draft
-from storyproof.generate.reading.atoms import membership
 from storyproof.generate.reading.scope import Scope
 from storyproof.generate.reading.tokens import tokenise
+
+_EXCESS = re.compile(r"(\w+\()?[\d.]+ \* (\w+\()?max\((min\()?(?P<name>\w+)(, [\d.]+\))? - (?P<limit>[\d.]+), 0\)[^+]*")
 
 
 def complete(drafts: list[Draft], scope: Scope) -> list[Draft]:
     """The drafts, with those about the scope's target finished."""
+    drafts = list(drafts)
+    for index, draft in enumerate(drafts):
+        drafts[index] = (
+            _on_top_of_the_band_before(draft, drafts[:index]) if draft.rule.target == scope.target.id else draft
+        )
     own = [draft for draft in drafts if draft.rule.target == scope.target.id and draft.rule.arguments is None]
 
     def finished(draft: Draft) -> Iterator[Draft]:
         others = [other for other in own if other is not draft]
-        for step in (_in_the_ordinary_case, _as_a_further_band, _for_anything_else, _if_intricate):
+        for step in (_in_the_ordinary_case, _for_anything_else, _if_intricate):
             draft = step(draft, others, scope)
         yield from _on_the_amount_given(draft, others, scope)
 
@@ -28,7 +35,8 @@ def complete(drafts: list[Draft], scope: Scope) -> list[Draft]:
 
 def _in_the_ordinary_case(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
     """Keep "a standard parcel" from speaking of an express one. A flag that only adjusts a value needs this one."""
-    if not (draft.ordinary or draft.worked) or (draft.rule.effect in (Effect.ADDS, Effect.SCALES) and draft.doubts):
+    general = draft.rule.effect in (Effect.ADDS, Effect.SCALES, Effect.RAISES) and draft.doubts
+    if not (draft.ordinary or draft.worked) or general or (draft.unread and draft.rule.value):
         return draft
     adjusting = {name for other in others if other.rule.effect in ADJUSTMENTS for name in free_names(other.rule.when)}
     deciding = {
@@ -42,18 +50,28 @@ def _in_the_ordinary_case(draft: Draft, others: list[Draft], scope: Scope) -> Dr
     return replace(draft, rule=replace(draft.rule, when=all_of(draft.rule.when, *plain)))
 
 
-def _as_a_further_band(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
-    """After a criterion that prices the first 100 units, "each unit above 100 costs 20" adds to it."""
+def _on_top_of_the_band_before(draft: Draft, earlier: list[Draft]) -> Draft:
+    """After a criterion that prices the first 100 units, "each unit above 100 costs 20" comes on top of those."""
     rule = draft.rule
-    excess = re.fullmatch(r"[\d.]+ \* (?:\w+\()?max\((\w+) - ([\d.]+), 0\)[^+]*", rule.value)
-    bases = [other.rule for other in others if other.rule.effect is Effect.RETURNS and other.rule.when == ALWAYS]
-    if (
-        excess
-        and rule.effect is Effect.RETURNS
-        and any(f"min({excess[1]}, " in b.value or b.value.isdigit() for b in bases)
-    ):
-        return replace(draft, rule=replace(rule, effect=Effect.ADDS)).doubting("it is taken to come on top of the rest")
-    return draft
+    excess = _EXCESS.fullmatch(rule.value) if rule.effect is Effect.RETURNS else None
+    if not excess:
+        return draft
+    name, limit = excess["name"], excess["limit"]
+    below = [
+        other.rule
+        for other in earlier
+        if (other.rule.effect, other.rule.part, other.rule.target) == (Effect.RETURNS, rule.part, rule.target)
+        and free_names(other.rule.when) <= free_names(rule.when) | {name}
+        and (
+            other.rule.when == ALWAYS or Fraction(limit) in [*constants(other.rule.when), *constants(other.rule.value)]
+        )
+    ]
+    if not below:
+        return draft
+    so_far = re.sub(rf"\b{name}\b", limit, below[-1].value)
+    value = rule.value if so_far == "0" else f"{so_far} + {rule.value}"
+    stacked = replace(draft, rule=replace(rule, value=value, when=all_of(rule.when, f"{name} > {limit}")))
+    return stacked if so_far == "0" else stacked.doubting("it is taken to come on top of the stretch before")
 
 
 def _for_anything_else(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
@@ -61,12 +79,6 @@ def _for_anything_else(draft: Draft, others: list[Draft], scope: Scope) -> Draft
     rule = draft.rule
     if not rule.fallback or draft.unread:
         return draft
-    noun = tokenise(draft.words).search("other (?P<noun>WORD)")
-    choices = [c for c in scope.choices if noun and c.fit(noun["noun"]) >= 1 and c.kind is Kind.STR]
-    if rule.effect is Effect.RAISES and len(choices) == 1:
-        given = [f"{choices[0].expression} is not None"] * choices[0].optional
-        unknown = all_of(*given, membership(choices[0].expression, list(choices[0].values), negated=True))
-        return replace(draft, rule=replace(rule, when=unknown, fallback=False))
     if rule.when == ALWAYS and any(other.unread and other.rule.when == ALWAYS for other in others):
         return draft.given_up("it takes what other criteria leave, and they could not all be put in rules")
     if rule.effect is Effect.RAISES and rule.when == ALWAYS:

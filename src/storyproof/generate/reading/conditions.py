@@ -64,6 +64,9 @@ def read_condition(
         if excepted.atoms:
             return main & ~excepted
         return main & Condition(NEVER, unread=(str(phrase[exception.start :]),))
+    if either := phrase.search("and either (?=_+ or)"):
+        first = read_condition(either.before, scope, subject, inclusive=inclusive)
+        return first & read_condition(either.after, scope, first.subject or subject, inclusive=inclusive)
     finder = AtomFinder(phrase, scope, subject, inclusive=inclusive)
     find_properties(finder)
     finder.find_weekdays()

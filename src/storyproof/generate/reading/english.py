@@ -47,7 +47,8 @@ NEUTRAL = _words(
     tries try trying attempt attempts attempting inclusive equal equals true yields becomes stays goes going falls
     means leads causes produces scores scoring spends spending buys buying level status type kind rate price fee case
     go goes look looks up reaching reaches reach comes arrives has total says shows shown displayed base date
-    sent placed put ends spans delivery deliveries"""
+    sent placed put ends spans selected chosen option found sold bought ordered booked present timed
+    needs need needed requires answer figure figures dated together combined mean entirely altogether makes affected delivery deliveries"""
 )
 ORDINARY = _words("regular standard ordinary normal basic plain usual typical default adult")
 YES = _words(
@@ -74,6 +75,7 @@ _SYNONYMS = (
     "subtotal total value worth spend",
     "percent percentage pct",
     "score mark point",
+    "count number",
 )
 _IRREGULAR = {"frozen": "freeze", "paid": "pay", "held": "hold", "withdrawn": "withdraw", "children": "child"}
 _STEMMER = snowballstemmer.stemmer("english")

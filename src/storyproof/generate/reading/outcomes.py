@@ -11,16 +11,22 @@ from storyproof.domain.signatures import Kind, Target
 from storyproof.generate.reading.amounts import Amount, read_amount
 from storyproof.generate.reading.english import NO, YES, name_words, root
 from storyproof.generate.reading.phrases import Phrase
-from storyproof.generate.reading.scope import Referent, Scope
+from storyproof.generate.reading.scope import Referent, Scope, noun_end
 from storyproof.generate.reading.tokens import tokenise
+from storyproof.generate.reading.units import spell
 
 LINK = """(is|are|be|~cost|~pay|paid|~return|~give|~get|~earn|~receive|~owe|~yield|~become|~come to|~equal|~charge
-    |~bill|~incur|~attract|~score|~award|~carry|~produce|~make|~total|~count as|~result in|~take|~lose|~ship|:)"""
+    |~bill|~incur|~attract|~score|~award|~carry|~produce|~make|~total|~count as|~result in|~take|~lose|~ship|~need|~require|:)"""
 _RAISES = """(?P<not>(not|never|without|no) be?)? ((is|are|be) (rejected|refused|invalid) (with|by|and|,)?)?
     (~raise|~throw|~fail with|~cause|~result in|~reject (it|them|the WORD)? with)? (a|an|the)? ((?P<name>ERR)|error|exception)
     ((is|are|shall be|must be|should be|will be) (?P<late>not)? (raised|thrown))?"""
-_MORE = "~add|plus|extra|additional|~surcharge|supplement|on top|further|another|~increase|bonus|more|goes up"
-_LESS = "off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|minus|~decrease|cheaper|~save|rebate|docked"
+_MORE = (
+    "~add|plus|extra|additional|~surcharge|supplement|on top|further|another|~increase|bonus|more|longer|higher|goes up"
+)
+_LESS = "off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|shorter|lower|minus|~decrease|cheaper|~save|rebate|docked"
+# These stand for what a bare percentage is of, and for the date that "it" is, until the sentence supplies them.
+SHARE_OF, THAT_DATE = "share_of_", "that_date_"
+
 _DEFINITE = "NUM|PCT|times|plus|minus|divided|multiplied|per|each|every|same|half|twice|~double|~triple|sum"
 _CAP = """(never|not|no) (be|go|goes|WORD)? (more than|above|over|~exceed)|(capped|limited) (at|to)|at most|~stop WORD? at
     |(maximum|cap|most|highest) WORD{0,4} (is|of)"""
@@ -46,6 +52,7 @@ class Outcome:
 
 def find_outcomes(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
     """The outcomes that a clause may state for the result, or for one part of it."""
+    clause = clause.without("(is|are) an? error (?=[? ERR)") if clause.search("ERR") else clause
     if found := clause.search(_RAISES):
         message = found.after.match("with (the|a)? message STR")
         after = found.after[message.end if message else 0 :]
@@ -63,9 +70,13 @@ def find_outcomes(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outc
         yield from _labels(clause, scope, into)
     if into.kind in (*NUMERIC, Kind.UNKNOWN):
         yield from _numbers(clause, scope, into)
+    if into.kind is Kind.DATE:
+        yield from _dates(clause, scope)
     if into.kind in (Kind.LIST, Kind.DICT) and (found := clause.search(f"{LINK} (an|the)? empty (list|dict|mapping)?")):
         yield Outcome(Effect.RETURNS, "[]" if into.kind is Kind.LIST else "{}", found.before, found.after)
-    if into.kind is not Kind.BOOL and (found := clause.search("(is|are|be) still? (accepted|allowed|valid|fine)")):
+    if into.kind is not Kind.BOOL and (
+        found := clause.search("(is|are|be) still? (accepted|acceptable|allowed|valid|fine|permitted)")
+    ):
         yield Outcome(Effect.ACCEPTS, "", found.before, found.after, cost=1)
 
 
@@ -124,6 +135,17 @@ def _labels(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             yield Outcome(Effect.RETURNS, repr(value), before, after, cost=cost - index / 1000)
 
 
+def _dates(clause: Phrase, scope: Scope) -> Iterator[Outcome]:
+    """A date some days or weeks from one that is given: "falls due 30 days after the invoice date"."""
+    days = tuple(q for q in scope.quantities if q.kind is Kind.DATE and not q.within)
+    for found in clause.find_all("(?P<count>NUM) calendar? (~day|(?P<week>~week)) (after|from|(?P<back>before))"):
+        end = found.end + 1 if found.after.match("it|that") else noun_end(clause, found.end)
+        named = scope.named(clause[found.end : end], days) or (days if len(days) == 1 else ())
+        count = spell(found.number("count") * (7 if found["week"] else 1))
+        value = f"{named[0].expression if len(named) == 1 else THAT_DATE} {'-' if found['back'] else '+'} timedelta({count})"
+        yield Outcome(Effect.RETURNS, value, found.before.without("(falls|fall)? due $"), clause[end:])
+
+
 def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
     for start in range(len(clause)):
         amount = read_amount(clause, start, scope, into)
@@ -131,6 +153,10 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             continue
         before, after = clause[:start], clause[amount.end :]
         words = clause[start : amount.end]
+        if (more := after.match(f"({_MORE}|{_LESS}) (?=for (each|every)|per)")) and (
+            whole := read_amount(words + after[more.end :], 0, scope, into)
+        ):
+            amount, after = whole, after[: more.end] + (words + after[more.end :])[whole.end :]  # "5 more for each"
         if rated := _for_each(before, words, after, scope, into):
             before, amount, after = rated
         linked = before.search(f"({LINK}|{_MORE}|{_LESS}) (by|at|of|to|for)? $|^ (and|but)? $") is not None
@@ -138,12 +164,12 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
         linked = linked or rated is not None
         if not linked and not words.search("NUM|PCT|free|nothing|waived|no|~double|half|~halve"):
             continue
-        outcome = _bounding(amount, before, after, into) or _adjusting(amount, before, after, words, into)
+        outcome = _bounding(amount, before, after, scope, into) or _adjusting(amount, before, after, words, into)
         if outcome:
             if not linked and outcome.effect is Effect.RETURNS and not words.search("free|nothing|per|each|every"):
                 outcome = replace(outcome, doubts=(*outcome.doubts, f'"{words}" is taken to be the result'))
             cost = (0 if linked or outcome.effect is not Effect.RETURNS else 2) - len(words) / 100
-            cost += 0 if before or after else 1
+            cost += 0 if before or after or amount.banded else 1
             outcome = replace(outcome, counts=amount.counts, per=amount.per, leads=rated is not None)
             yield replace(outcome, doubts=amount.doubts + outcome.doubts, cost=cost)
 
@@ -164,7 +190,7 @@ def _for_each(
     return found.before + found["verb"], amount, (turned + after)[amount.end :]
 
 
-def _bounding(amount: Amount, before: Phrase, after: Phrase, into: Referent) -> Outcome | None:
+def _bounding(amount: Amount, before: Phrase, after: Phrase, scope: Scope, into: Referent) -> Outcome | None:
     """A cap or a floor, where its subject is the result: "the fee is never more than 1800"."""
     if (
         none := before.match(f"(no WORD{{1,3}}|nobody) (shall|can|may)? {LINK} ((?P<max>more)|less|fewer) than $")
@@ -175,6 +201,7 @@ def _bounding(amount: Amount, before: Phrase, after: Phrase, into: Referent) -> 
         if found and not amount.share:
             words = before[max(0, found.start - 4) :]
             named = into.fit(words) or words.search("~cap|~pay|~cost|~charge|total|result|it|~earn|~get")
+            named = named or (before.search("never|shall|can") and not scope.named(found.before))
             if named:
                 return Outcome(effect, amount.text, found.before.without("^ no"), after)
     return None
@@ -184,7 +211,9 @@ def _adjusting(amount: Amount, before: Phrase, after: Phrase, words: Phrase, int
     """The amount as the result itself, or as something added to it or taken off."""
     lead = words.without("(NUM|PCT) _*").without("(plus|minus|less) _*") if words.search("NUM|PCT") else Phrase()
     label = words.search("(NUM|PCT) (?P<noun>((?!per|for|plus|of) WORD){0,3})")
-    tail = after.match(f"(({_MORE}|{_LESS}) | (is|are) (added|deducted|subtracted|taken off)) (to|from)? (the WORD)?")
+    tail = after.match(
+        f"(({_MORE}|{_LESS}) | (is|are|shall be|must be) (added|deducted|subtracted|taken off)) (to|from)? (the WORD)?"
+    )
     near = before[-3:].without("(or|and) (more|less|fewer)|(more|less|fewer) than") + lead
     near += (label["noun"] if label else Phrase()) + (after[: tail.end] if tail else Phrase())
     own = Phrase(tuple(token for token in near if root(token.key) not in into.words))
@@ -192,6 +221,8 @@ def _adjusting(amount: Amount, before: Phrase, after: Phrase, words: Phrase, int
     if sign:
         before = before[:-3] + before[-3:].without(f"(?!more than|less than) ({_MORE}|{_LESS}) (by|of)? $")
     after = after[tail.end :] if tail else after
+    if sign and (usual := after.match("(is needed)? than ((?!NUM|STR|when|if|for|,) _)+")):
+        after = after[usual.end :]
     if not amount.share:
         value = amount.text if sign >= 0 else tidy(f"-({amount.text})")
         return Outcome(Effect.ADDS if sign else Effect.RETURNS, value, before, after, discount=sign < 0)
@@ -200,11 +231,7 @@ def _adjusting(amount: Amount, before: Phrase, after: Phrase, words: Phrase, int
             Effect.SCALES, tidy(f"1 {'+' if sign > 0 else '-'} {amount.text}"), before, after, discount=sign < 0
         )
     if words.search("PCT") and not words.search("PCT (of|on)"):
-        if after.match("of"):
+        if after.match("of") or before.search("part|portion|excess"):
             return None
         return Outcome(Effect.RETURNS, f"{amount.text} * {SHARE_OF}", before, after)
     return Outcome(Effect.SCALES, amount.text, before, after.without("^ (of|as (much|many))"))
-
-
-# Stands for whatever a bare percentage is of, until the clause supplies it.
-SHARE_OF = "share_of_"

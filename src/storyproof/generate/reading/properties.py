@@ -1,6 +1,6 @@
 """Finds tests on texts and collections: what they contain, whether they are empty, unknown or repeated."""
 
-from storyproof.domain.rules import any_of, negation
+from storyproof.domain.rules import all_of, any_of, negation
 from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.atoms import Atom, AtomFinder, membership
 from storyproof.generate.reading.comparisons import find_comparisons
@@ -27,6 +27,7 @@ def find_properties(finder: AtomFinder) -> None:
     """Add the atoms about texts, collections and unknown or missing values."""
     _unknown_values(finder)
     _duplicates(finder)
+    _same_day(finder)
     _emptiness(finder)
     _missing(finder)
     _multiples(finder)
@@ -43,16 +44,28 @@ def _unknown_values(finder: AtomFinder) -> None:
             ((?!STR|,|or) _){0,5} (above|listed|named|known|supported|these|those) (above|here|WORD $)?""",
         "(is|are) (unknown|unsupported|unrecognised|unrecognized|not (known|supported|recognised|recognized|listed))",
         f"(unknown|unsupported|unrecognised|unrecognized|unlisted|invalid) {names}",
+        "(any|every) other (?P<names>WORD)",
     )
     for pattern in patterns:
         for found in finder.phrase.find_all(pattern):
             start, end = (found.start, found.end) if found["names"] else (finder.free_start(found.start), found.start)
-            choices = [c for c in finder.scope.choices if c.kind is not Kind.ENUM]
+            choices = [c for c in finder.scope.choices if c.kind is Kind.STR]
             named = [(i, c) for i in range(start, end) for c in choices if c.fit(finder.phrase[i : i + 1]) >= 1]
             if named:
-                test = any_of(*(membership(c.expression, list(c.values), negated=True) for _, c in named))
+                test = any_of(*(_is_unknown(choice) for _, choice in named))
                 span = (found.start, named[-1][0] + 1) if found["names"] else (named[0][0], found.end)
                 finder.add(Atom(*span, test, named[0][1].expression, named[0][1].within))
+
+
+def _is_unknown(choice: Referent) -> str:
+    given = [f"{choice.expression} is not None"] * choice.optional
+    return all_of(*given, membership(choice.expression, list(choice.values), negated=True))
+
+
+def _same_day(finder: AtomFinder) -> None:
+    ends = [q.expression for q in finder.scope.quantities if q.kind is Kind.DATE and not q.within]
+    for found in finder.phrase.find_all("the same (day|date) (?!as)") if len(ends) == 2 else ():
+        finder.add(Atom(found.start, found.end, f"{ends[0]} == {ends[1]}", ends[0]))
 
 
 def _duplicates(finder: AtomFinder) -> None:

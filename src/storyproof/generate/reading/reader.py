@@ -109,9 +109,11 @@ class _CriterionReader:
     setting: Condition = field(default_factory=Condition)
     heading: Condition = field(default_factory=Condition)  # what introduces a table or a list holds for all of it
     subject: tuple[Referent, ...] = ()
+    continues: bool = False  # the words being read follow a semicolon
 
     def read(self, text: Phrase) -> list[Draft]:
         for index, (words, continues) in enumerate(_sentences(text)):
+            self.continues = continues
             if not continues:
                 self.setting = Condition()
             if len(words) > MAX_SENTENCE or index >= MAX_SENTENCES:
@@ -224,6 +226,11 @@ class _CriterionReader:
             condition &= remainder(self.previous, clause.otherwise) & doubt
         elif clause.otherwise:
             condition &= remainder(self.earlier, clause.otherwise)
+        last = self.earlier[-1] if self.earlier and self.continues and not clause.otherwise else Condition()
+        if condition.atoms and condition.variables < last.variables and words.match("with|without|if|for|on"):
+            kept = tuple(atom for atom in last.atoms if atom.variable not in condition.variables)
+            text = all_of(*(atom.text for atom in kept))
+            condition &= Condition(text, text, kept, ("it is taken to share the condition before the semicolon",))
         if not self.setting.variables & condition.variables:
             condition = self.setting & condition
         condition = self.heading & condition

@@ -9,12 +9,13 @@ from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.english import root
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope, unit_after
+from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import CENT, MAJOR, spell, unit_named
 
 _UNTIL_VERB = "((?!,|;|:|]|shall|~raise|~return|costs|pays|gets|then) _)*"
 _INDIFFERENCE = f"""
     ([|,)? (and (?=whatever|however|regardless))? (
-        (regardless|irrespective|independent) (of|whether)|whatever|whoever|whenever (?=it|they)|however (?!,)|no matter
+        (regardless|irrespective|independent) (of|whether)|whatever|whichever (?!is)|whoever|whenever (?=it|they)|however (?!,)|no matter
         |whether|with or without|even (if|when|for|on|with|without|at|though|after|in|where|a|an)
     ) {_UNTIL_VERB} (]|, (?!or|and))?
     |([|,) WORD{{1,2}} or (not|otherwise) (]|,)?
@@ -28,10 +29,11 @@ _ASIDE = """,? (until|up to|subject to|before) (the|any) WORD? (maximum|cap|limi
     |,? unless (a|an|another|the) WORD{1,3} (says|states|applies) otherwise?
     |,? (and)? ~override ((?!,|NUM) _)* $
     |, which (~cover|~include) the first NUM WORD
+    |, (who|which) (~get|~ignore|~pay|is|are) ((?!NUM|ERR|STR|PCT|,) _)* $
     |,? (so that|because|in order to) ((?!NUM|ERR) _)* $"""
 _ROUNDING = """([|,)? (and|with|then)? ((the|any|each|its) WORD{1,2})? (is|are|be|being)? (always)? ~round
     ((?!,|]|plus|when|if|up to a (maximum|cap)|but) _)* (, (with|where)? (a|an)? (half|halves|ties) ((?!,) _)*)? (]|,)?
-    |([|,)? (with|and)? (any)? (~fraction|remainder) ((?!,) _)* (dropped|discarded|ignored) (]|,)?"""
+    |([|,)? (with|and)? (any)? (~fraction|remainder) ((?!,) _)* (dropped|discarded|ignored) (from the WORD)? (]|,)?"""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Rounding:
         function = self.function
         if mirrored:
             function = {"ceil": "floor", "floor": "ceil"}.get(function, "round")
+        if "whole(" in expression and self.words.search("NUM|nearest|cent|dollar") is None:
+            return expression.replace("whole(", f"{function}(")  # it says what a part of a block counts for
         if places := self.words.search("(?P<count>NUM) (decimal|decimals|dp|places)"):
             return f"{function}({expression}, {spell(places.number('count'))})"
         step = self._step(into)
@@ -88,6 +92,8 @@ def take_remarks(sentence: Phrase, scope: Scope) -> Remarks:
     ):
         regardless |= _mentioned(any_kind["noun"], scope) or {ANYTHING}
     rest = _cut(sentence, _INDIFFERENCE).without(_ASIDE).without("always|instead|in all cases")
+    if also := rest.search("(?P<outcome>~raise ERR) , (as (does|do)|and so (does|do))"):
+        rest = also.before + tokenise(", or") + also.after + tokenise(",") + also["outcome"]
     if len(ends := [q.name for q in scope.quantities if q.kind is Kind.DATE and not q.within]) == 2:
         rest = rest.without(f"from the? {ends[0]} WORD? (to|until|up to but not including) the? {ends[1]} (date|day)?")
     found = rest.search(_ROUNDING)

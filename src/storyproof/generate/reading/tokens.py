@@ -31,6 +31,8 @@ _SPELLINGS = (
     (r"n['’]t\b", " not"),
     (r"(?<=\w)['’]s\b|(?<=s)['’](?=\s\w)(?![^']*')", ""),
     (r"\b(some(?:one|body)) else\b", r"\1"),
+    (r"\bkm/h\b", "kph"),
+    (r"\be-(?=[a-z])", "e"),
     (r"\be\.g\.", "for example"),
     (r"\bi\.e\.", "that is"),
     (r"\b(min|max|incl|approx|no)\.(?= [a-z\d])", r"\1"),

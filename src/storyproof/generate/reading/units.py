@@ -47,6 +47,8 @@ _TABLE = {
         for short, long in (("kb", "kilobyte"), ("mb", "megabyte"), ("gb", "gigabyte"))
     },
     Unit("bytes", 1): "byte",
+    Unit("kph", 1): "kph",
+    Unit("mph", 1): "mph",
     PERCENT: "percent percentage pct",
 }
 _UNITS = {word: unit for unit, words in _TABLE.items() for word in words.split()}
@@ -71,7 +73,7 @@ def unit_of(name: str, description: str = "") -> Unit | None:
     """The unit that an identifier names, or else that its description gives ("is in cents")."""
     words = name_words(name)
     counted = words[: words.index("per")] if "per" in words else words
-    stated = re.findall(r"\b(?:in|of|as an?|is an?|are) (?:whole )?(\w+)", description.lower())
+    stated = re.findall(r"\b(?:in|of|as an?|is an?|are) (?:whole )?(\w+)\b(?!/)", description.lower())
     return next(filter(None, map(unit_named, (*reversed(counted), *stated))), None)
 
 
