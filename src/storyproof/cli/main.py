@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": "Prove a bundled example that has one real bug.",
     "prove": "Write tests from stories, then give each criterion a verdict.",
     "verify": "Give verdicts for existing tests, with no model.",
+    "mutate": "Find the faults that a pytest suite would miss.",
     "review": "Decide on tests that the code disputes.",
     "lint": "Find criteria that are hard to test.",
     "stories": "Show the stories and criteria in files.",

@@ -40,10 +40,12 @@ class _Local:
         self._session = session
 
     def run_scripts(self, scripts: Iterable[Script]) -> Iterator[ScriptResult]:
-        return self._session.map(self._run, scripts)
+        return self._session.map(lambda script: run_one(self._session, script), scripts)
 
-    def _run(self, script: Script) -> ScriptResult:
-        return self._session.call_module(script.source, script.argument, script.timeout)
+
+def run_one(session: Session, script: Script) -> ScriptResult:
+    """Run a script in a session that was opened for modules."""
+    return session.call_module(script.source, script.argument, script.timeout)
 
 
 @contextlib.contextmanager

@@ -17,7 +17,7 @@ from storyproof.sandbox.results import (
 )
 from storyproof.sandbox.worker.wire import Message
 
-_TEARDOWN_SECONDS = 5.0
+TEARDOWN_SECONDS = 5.0
 
 
 def _collected_test(listing: Message) -> CollectedTest:
@@ -105,7 +105,7 @@ class Running:
                     state = "between"
                     ending, seconds = Ending(event["ending"]), event.get("seconds", 0.0)
                     self._settle(ending, seconds, problem_of(event), lines_of(event), job.output)
-                    job.allow(_TEARDOWN_SECONDS)
+                    job.allow(TEARDOWN_SECONDS)
         if state == "testing":
             ending, problem = job.cause()
             self._settle(ending, job.seconds, problem, {}, job.output)

@@ -85,6 +85,14 @@ def examine(python: Path, environment: Mapping[str, str]) -> Interpreter:
     return found
 
 
+def installed(python: Path) -> list[str]:
+    """What tells an interpreter and its packages from others: its real path, and the names of the packages' records."""
+    prefix = python.parent.parent
+    places = ("lib*/python*/*-packages", "local/lib/python*/*-packages", "Lib/site-packages")
+    records = (record.name for place in places for record in prefix.glob(f"{place}/*-info"))
+    return [str(python.resolve()), *sorted(records)]
+
+
 def _our_version(name: str) -> str:
     try:
         return importlib.metadata.version(name)

@@ -4,6 +4,7 @@ import contextlib
 import fnmatch
 import os
 import re
+import socket
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -65,6 +66,7 @@ def environment(settings: SandboxSettings, python: Path, ours: Mapping[str, str]
         "PYTHONHASHSEED": "0",
         **(user_packages if sys.platform == "linux" else {}),
         **kept,
+        **settings.env,
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONUNBUFFERED": "1",
     }
@@ -85,7 +87,7 @@ def worker_count(settings: SandboxSettings) -> int:
 
 def plan(layout: Layout, settings: SandboxSettings, isolated: bool, folder: Path, lent: list[Path]) -> Message:
     """All that the worker needs to know for a whole session."""
-    testing = _pytest_places(layout.root, layout.tests) if layout.tests else {"tests": None}
+    testing = pytest_places(layout.root, layout.tests) if layout.tests else {"tests": None}
     project = [layout.root, *layout.import_roots, *filter(None, [testing.get("rootdir"), layout.tests])]
     inside = tuple(f"{os.path.realpath(place)}{os.sep}" for place in project)
     elsewhere = [file for file in layout.code_files if not os.path.realpath(file).startswith(inside)]
@@ -103,10 +105,18 @@ def plan(layout: Layout, settings: SandboxSettings, isolated: bool, folder: Path
         "read": [*_allowed(layout.root, settings.allow_read, "allow_read"), *map(str, lent)],
         "write": _allowed(layout.root, settings.allow_write, "allow_write"),
         "ports": list(settings.allow_ports),
+        "hosts": {name.lower(): _addresses(name) for name in settings.allow_hosts},
         "memory": settings.memory_mb * MEGABYTE,
         "file_size": settings.file_mb * MEGABYTE,
         "processes": settings.processes,
     }
+
+
+def _addresses(host: str) -> list[str]:
+    try:
+        return list(dict.fromkeys(str(found[4][0]) for found in socket.getaddrinfo(host, None)))
+    except (OSError, UnicodeError) as error:
+        raise MachineError("unknown_host", f"{host} cannot be found ({error}); check its spelling") from error
 
 
 def _homes() -> list[str]:
@@ -127,7 +137,7 @@ def _allowed(root: Path, paths: tuple[Path, ...], setting: str) -> list[str]:
     return [str(place) for place in places]
 
 
-def _pytest_places(root: Path, tests: Path) -> Message:
+def pytest_places(root: Path, tests: Path) -> Message:
     """Choose pytest's configuration here, since a confined pytest could not search the folders above."""
     if not tests.exists():
         raise InputError("no_tests", f"{tests}: no such file or folder; give --tests the place of the tests")

@@ -120,6 +120,18 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class Hunt:
+    """How a search for a failing test ended: PASSED if there is none.
+
+    `test` is the one that failed, and None also if the child hung or ended. `applied` is as in `Batch`.
+    """
+
+    ending: Ending
+    test: str | None = None
+    applied: bool = True
+
+
+@dataclass(frozen=True)
 class ScriptResult:
     """One run of a script. `emitted` holds what it passed to `emit`, also if it did not finish."""
 

@@ -18,8 +18,9 @@ from storyproof.formats.atomic import write_failure
 from storyproof.sandbox import interpreters, policy
 from storyproof.sandbox.executors import ForkServer, Launcher, Portable, Station
 from storyproof.sandbox.following import Collecting, Running, follow_script, reaches_warm_point
+from storyproof.sandbox.hunts import Shortcuts, follow_hunt, runs_of
 from storyproof.sandbox.lanes import Lane, remove
-from storyproof.sandbox.results import Batch, Collection, Layout, Replacement, ScriptResult
+from storyproof.sandbox.results import Batch, Collection, Ending, Hunt, Layout, Replacement, ScriptResult
 from storyproof.sandbox.worker.wire import Message
 from storyproof.settings.sandbox import SandboxSettings
 
@@ -45,6 +46,7 @@ class Session:
         self._collection_seconds = 0.0
         self._avoid: list[str] = []
         self._places: dict[str, Message] = {}
+        self._shortcuts = Shortcuts()
         self._server: ForkServer | None = None
         self._lanes: queue.LifoQueue[Lane] = queue.LifoQueue()  # the warmest first
         self._resources = contextlib.ExitStack()
@@ -74,6 +76,11 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self._resources.close()
+
+    @property
+    def layout(self) -> Layout:
+        """Where the project is on this machine."""
+        return self._layout
 
     def collect(self) -> Collection:
         """The tests. A file whose import fails, hangs or ends the process spoils no other."""
@@ -107,11 +114,7 @@ class Session:
             raise ValueError(f"{unknown[0]} was not collected")
         usual = timeout if isinstance(timeout, int | float) else self._settings.timeout
         limits = {name: timeout.get(name, usual) if isinstance(timeout, Mapping) else usual for name in ids}
-        # A mutant that loops at import should not be waited for as long as a first import.
-        to_import = self._settings.collection_timeout
-        if replacement:
-            to_import = min(to_import, 1 + 5 * self._collection_seconds + max(limits.values(), default=0))
-        running = Running(ids, limits, to_import, stop_early)
+        running = Running(ids, limits, self._to_import(replacement, max(limits.values(), default=0)), stop_early)
         request = {"coverage": coverage, "stop_early": stop_early, "avoid": self._avoid, **self._mutant(replacement)}
         with self._lane() as lane:
             while running.pending:
@@ -119,6 +122,42 @@ class Session:
                 with lane.job({**request, "tests": [self._places[name] for name in running.pending]}, station) as job:
                     running.follow(job)
         return Batch(tuple(running.results), replacement is None or running.applied, running.leftovers)
+
+    def hunt(
+        self,
+        ids: Sequence[str],
+        *,
+        replacement: Replacement | None = None,
+        timeout: float,
+        cpu_seconds: float,
+        direct: bool = True,
+        at_import: bool = False,
+    ) -> Hunt:
+        """Run tests in this order until one fails. It says less than `run`, and costs far less for each test.
+
+        Both limits are per test. With `direct`, plain test functions are called without pytest's protocol.
+        `at_import` says that the replaced code runs at import, which spares finding that out.
+        """
+        self.collect()
+        if lost := [name for name in ids if name not in self._places]:  # the ids may come from another machine
+            return Hunt(Ending.COLLECTION_ERROR, lost[0], applied=False)
+        request = {
+            "runs": runs_of([self._places[name] for name in ids]),
+            "direct": direct,
+            "cpu_seconds": cpu_seconds,
+            "avoid": self._avoid,
+            **self._shortcuts.for_request(direct),
+            **self._mutant(replacement),
+        }
+        to_import = self._to_import(replacement, timeout)
+        path = str(replacement.path) if replacement else None
+        is_imported = replacement and replacement.path in self.collect().import_lines
+        with self._lane() as lane:
+            for before in (path,) if at_import and is_imported else (None, path):
+                with lane.job(request, self._station(lane, before)) as job:
+                    if hunt := follow_hunt(job, ids, to_import, timeout, self._shortcuts):
+                        return hunt
+        return Hunt(Ending.COLLECTION_ERROR, applied=False)
 
     def run_script(
         self,
@@ -167,6 +206,11 @@ class Session:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    def _to_import(self, replacement: Replacement | None, per_test: float) -> float:
+        """A mutant that loops at import should not be waited for as long as a first import."""
+        usual = self._settings.collection_timeout
+        return min(usual, 1 + 5 * self._collection_seconds + per_test) if replacement else usual
+
     def _station(self, lane: Lane, before: str | None) -> Station | None:
         if self._server is None:
             return None
@@ -209,9 +253,10 @@ def _places(collection: Collection) -> dict[str, Message]:
     """Each test's place among the cases of its function, by which it is found if its id changes."""
     functions = defaultdict(list)
     for test in collection.tests:
-        functions[test.path, test.id.partition("::")[2].partition("[")[0]].append(test.id)
+        file, _, name = test.id.partition("::")
+        functions[test.path, f"{file}::{name.partition('[')[0]}"].append(test.id)
     return {
-        name: {"id": name, "case": case, "cases": len(names)}
-        for names in functions.values()
+        name: {"id": name, "function": function, "case": case, "cases": len(names)}
+        for (_, function), names in functions.items()
         for case, name in enumerate(names)
     }

@@ -1,6 +1,5 @@
 """Gives each criterion its verdict."""
 
-import ast
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,20 +10,17 @@ from storyproof.domain.progress import OnProgress, silent
 from storyproof.domain.values import Scenario
 from storyproof.domain.verdicts import CheckResult, Claim, Provenance, Verification
 from storyproof.errors import InputError
-from storyproof.formats.python import CodeBase, find_code, read_source
+from storyproof.formats.python import CodeBase, find_code
 from storyproof.sandbox import Session, find_python
 from storyproof.sandbox.results import CollectionError, Ending, Layout
 from storyproof.settings.sandbox import SandboxSettings
 from storyproof.settings.verify import VerifySettings
 from storyproof.verify.baseline import Baseline, one_line, run_baseline, uncollected
 from storyproof.verify.mutation import Mutation, mutate
-from storyproof.verify.reach import Module, find_sites
+from storyproof.verify.reach import Module, find_sites, parse_code
 from storyproof.verify.search import Covering, Search
 from storyproof.verify.suite import Suite, unknown_marks
-from storyproof.verify.syntax import depth
 from storyproof.verify.trials import Jury, can_judge
-
-_DEEPEST = 250  # levels of a syntax tree, which is walked by recursion
 
 
 def verify(
@@ -51,7 +47,7 @@ def verify(
     codebase = find_code(code)
     suite = Suite(tests)
     known = {claim.criterion.id: claim.criterion for claim in claims}
-    layout = Layout(project_root, codebase.roots, _without_tests(codebase, tests), tests)
+    layout = Layout(project_root, codebase.roots, without_tests(codebase, tests), tests)
 
     with Session(find_python(project_root, settings.python), layout, sandbox) as session:
         collection = session.collect()
@@ -73,7 +69,7 @@ def verify(
             executed = {baseline.test.id: baseline.lines for baseline in judges}
             test_files = _test_files(judges, suite)
             loaded = {path for lines in (collection.import_lines, *executed.values()) for path in lines}
-            modules, unparsed = _parse_code(loaded - {test.path for test in collection.tests})
+            modules, unparsed = parse_code(loaded - {test.path for test in collection.tests})
             mutation = mutate(
                 session,
                 find_sites(modules, executed, test_files, collection.import_lines),
@@ -113,7 +109,7 @@ def verify(
     )
 
 
-def _without_tests(codebase: CodeBase, tests: Path) -> tuple[Path, ...]:
+def without_tests(codebase: CodeBase, tests: Path) -> tuple[Path, ...]:
     """What lies under `tests` is not code under test, unless code and tests share one folder."""
     shared = codebase.path.is_relative_to(tests)
     return tuple(file.path for file in codebase.files if shared or not file.path.is_relative_to(tests))
@@ -131,23 +127,6 @@ def _test_files(baselines: Sequence[Baseline], suite: Suite) -> dict[str, Module
     paths = {baseline.test.path for baseline in baselines}
     files = {path: Module(path, suite.file(path).text, suite.file(path).tree) for path in paths}
     return {baseline.test.id: files[baseline.test.path] for baseline in baselines}
-
-
-def _parse_code(paths: Collection[Path]) -> tuple[dict[Path, Module], dict[Path, str]]:
-    """Parse code files, and say why some cannot be: the project's interpreter may be newer than ours."""
-    modules, unparsed = {}, {}
-    for path in sorted(paths):
-        text = read_source(path)
-        try:
-            tree = ast.parse(text)
-        except (SyntaxError, RecursionError):
-            unparsed[path] = f"{path.name} cannot be mutated by this Python; install storyproof with the project's"
-            continue
-        if depth(tree) > _DEEPEST:
-            unparsed[path] = f"{path.name} is not mutated: its syntax nests more than {_DEEPEST} deep"
-        else:
-            modules[path] = Module(path, text, tree)
-    return modules, unparsed
 
 
 def _shortfalls(

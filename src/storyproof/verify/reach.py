@@ -6,19 +6,22 @@ so it is reached by the tests that execute a line which uses what it defined, di
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from storyproof.formats.python import read_source
 from storyproof.formats.python.trees import Function, header_lines, last_name, lines_of
 from storyproof.sandbox.results import Lines
 from storyproof.verify.effects import written_names
 from storyproof.verify.mutants import Mutant, find_mutants
-from storyproof.verify.syntax import header_nodes, is_logging
+from storyproof.verify.syntax import depth, header_nodes, is_logging
 
 Line: TypeAlias = tuple[Path, int]
+
+_DEEPEST = 250  # levels of a syntax tree, which is walked by recursion
 
 
 class Module:
@@ -84,24 +87,28 @@ class _Definition:
     reads: frozenset[str]
 
 
+def parse_code(paths: Collection[Path]) -> tuple[dict[Path, Module], dict[Path, str]]:
+    """Parse code files, and say why some cannot be: the project's interpreter may be newer than ours."""
+    modules, unparsed = {}, {}
+    for path in sorted(paths):
+        text = read_source(path)
+        try:
+            tree = ast.parse(text)
+        except (SyntaxError, RecursionError):
+            unparsed[path] = f"{path.name} cannot be mutated by this Python; install storyproof with the project's"
+            continue
+        if depth(tree) > _DEEPEST:
+            unparsed[path] = f"{path.name} is not mutated: its syntax nests more than {_DEEPEST} deep"
+        else:
+            modules[path] = Module(path, text, tree)
+    return modules, unparsed
+
+
 def find_sites(
     modules: Mapping[Path, Module], executed: Mapping[str, Lines], test_files: Mapping[str, Module], at_import: Lines
 ) -> list[Site]:
     """List the mutants of the functions that the tests enter and of the definitions that they use, file by file."""
-    tests_of: dict[Line, set[str]] = defaultdict(set)
-    for test, files in executed.items():
-        for path in files.keys() & modules.keys():
-            for line in files[path] & modules[path].owners.keys():
-                tests_of[path, line].add(test)
-    # A file that is first imported inside a test is among that test's lines only.
-    loaded = {path: frozenset[int]() for files in executed.values() for path in files} | dict(at_import)
-    index = _Index(d for path in loaded if path in modules for d in _definitions(modules[path], loaded[path]))
-    users: dict[_Definition, set[Line]] = defaultdict(set)
-    readers: dict[_Definition, set[str]] = defaultdict(set)
-    for (path, line), tests in tests_of.items():
-        for definition in index.used(modules[path], modules[path].mentions.get(line, ())):
-            users[definition].add((path, line))
-            readers[definition] |= tests
+    tests_of, loaded, index, users, readers = _usage(modules, executed, at_import)
     for file in set(test_files.values()):
         for definition in index.used(file, _read_names(ast.walk(file.tree)), local=True):
             readers[definition] |= {test for test in executed if test_files[test] is file}
@@ -128,6 +135,44 @@ def find_sites(
             if entering:
                 sites.append(Site(module, mutant, frozenset(triggers), frozenset(tests), frozenset(entering)))
     return sites
+
+
+def readers_at_import(
+    modules: Mapping[Path, Module], executed: Mapping[str, Lines], at_import: Lines
+) -> dict[Path, list[tuple[range, set[str]]]]:
+    """The lines of each definition that runs at import, with the tests that execute a line which uses it."""
+    found = defaultdict(list)
+    for definition, tests in _usage(modules, executed, at_import).readers.items():
+        found[definition.module.path].append((definition.lines, tests))
+    return found
+
+
+class _Usage(NamedTuple):
+    """Who executes each line of a function, and the lines and tests that use each definition."""
+
+    tests_of: dict[Line, set[str]]
+    loaded: Lines
+    definitions: "_Index"
+    users: dict[_Definition, set[Line]]
+    readers: dict[_Definition, set[str]]
+
+
+def _usage(modules: Mapping[Path, Module], executed: Mapping[str, Lines], at_import: Lines) -> _Usage:
+    tests_of: dict[Line, set[str]] = defaultdict(set)
+    for test, files in executed.items():
+        for path in files.keys() & modules.keys():
+            for line in files[path] & modules[path].owners.keys():
+                tests_of[path, line].add(test)
+    # A file that is first imported inside a test is among that test's lines only.
+    loaded = {path: frozenset[int]() for files in executed.values() for path in files} | dict(at_import)
+    index = _Index(d for path in loaded if path in modules for d in _definitions(modules[path], loaded[path]))
+    users: dict[_Definition, set[Line]] = defaultdict(set)
+    readers: dict[_Definition, set[str]] = defaultdict(set)
+    for (path, line), tests in tests_of.items():
+        for definition in index.used(modules[path], modules[path].mentions.get(line, ())):
+            users[definition].add((path, line))
+            readers[definition] |= tests
+    return _Usage(tests_of, loaded, index, users, readers)
 
 
 class _Index:

@@ -69,17 +69,22 @@ class Runner:
             if not isinstance(test, pytest.Item):
                 result = test
             elif test in self._selected:
-                result = self._run(test, next(following))
+                result = self.run_one(test, next(following))
             else:
                 result = plain("skipped", "the project's pytest configuration deselects it")
             events.emit("result", **result)
             stop = request["stop_early"] and result["ending"] not in ("passed", "skipped")
             if stop or result["ending"] in ("early_exit", "memory"):
                 break  # the host starts the rest afresh
-        with contextlib.suppress(BaseException):  # every result is in; this only lets fixtures clean up
+        self.finish()
+
+    def finish(self) -> None:
+        """Let fixtures clean up. Every result is in by now."""
+        with contextlib.suppress(BaseException):
             self._session._setupstate.teardown_exact(None)
 
-    def _run(self, item: pytest.Item, following: pytest.Item | None) -> Message:
+    def run_one(self, item: pytest.Item, following: pytest.Item | None) -> Message:
+        """Run a test, and keep the fixtures that the following one shares."""
         self._failures, self._called, self._never_entered, self._shared = [], False, False, set()
         refusals.clear()
         _expected_failures.clear()

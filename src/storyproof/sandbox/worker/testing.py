@@ -19,8 +19,9 @@ from typing import Any, NoReturn
 import pytest
 from _pytest.config import _prepareconfig, default_plugins
 
-from . import kernel, options, station
+from . import kernel, options, patterns, station
 from .confinement import refusals
+from .hunting import Hunter, function_of
 from .problems import describe, plain
 from .running import Runner, watch_xfail
 from .sources import Sources
@@ -57,6 +58,7 @@ class _Driver:
         self._base = Path(plan["tests_folder"])
         self._config: pytest.Config | None = None
         self._items: list[pytest.Item] = []
+        self._modules: dict[str, Any] = {}
         self._errors: list[Message] = []
         self._swap: Swap | None = []
         self._tracer = Tracer(sources)
@@ -122,24 +124,30 @@ class _Driver:
                 **_namespace_packages(config),
             )
         elif type(collector) is pytest.Module:
-            collector.obj  # noqa: B018 - other files may rely on what its import does
-            if "tests" in self._request and not any(name.startswith(f"{file}::") for name in self._wanted):
+            self._modules[file] = collector.obj  # imported in any case: other files may rely on what that does
+            if self._is_selective and not any(name.startswith(f"{file}::") for name in self._wanted):
                 return []
         return list(collector.collect())
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Module | pytest.Class, name: str, obj: Any) -> Any:
         """Spare the making of test functions, with all their cases, that nobody has asked for."""
-        if "tests" in self._request and type(obj) is FunctionType and collector.funcnamefilter(name):
+        if self._is_selective and type(obj) is FunctionType and collector.funcnamefilter(name):
             ending = f"::{name}"
             if not any(function.endswith(ending) for function in self._wanted):
                 return []
         return None
 
+    @property
+    def _is_selective(self) -> bool:
+        return "tests" in self._request or "runs" in self._request
+
     @functools.cached_property
     def _wanted(self) -> set[str]:
         """The ids of the requested tests, without their cases. It is first read once the request is known."""
-        return {_function_of(test["id"]) for test in self._request["tests"]}
+        if "runs" in self._request:
+            return {run[0] for run in self._request["runs"]} - set(self._request["plain"])
+        return {function_of(test["id"]) for test in self._request["tests"]}
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:  # only the session's own can be, where pytest 7 meets a broken conftest
@@ -155,21 +163,25 @@ class _Driver:
         self._tracing = False
         # The project's own order, and after it the tests that its configuration deselects.
         items = {self._identify(item): item for item in (*session.items, *self._items)}
+        runner = Runner(session, self._plan, self._sources)
+        hunter = Hunter(session.config, runner, items, self._modules)
         if self._request.get("report"):
             tests = [_listing(name, item) for name, item in items.items()]
             events.emit("collected", tests=tests, errors=self._errors, lines=self._tracer.by_file(self._tracer.take()))
-        runner = Runner(session, self._plan, self._sources)
         if self._link:
             runner.warm_up(list(items.values()))
-            self._wait(self._link, Swapper(self._sources))
+            self._wait(self._link, Swapper(self._sources), hunter)
         if self._swap is None:
             events.emit("needs_import")
-        elif "tests" in self._request:
+        elif self._is_selective:
             for function, code in self._swap:
                 function.__code__ = code
             if self._swap:
                 events.emit("applied")
-            runner.run([(test["id"], self._find(test, items)) for test in self._request["tests"]], self._request)
+            if "runs" in self._request:
+                hunter.run(self._request)
+            else:
+                runner.run([(test["id"], self._find(test, items)) for test in self._request["tests"]], self._request)
         os._exit(0)
 
     def _find(self, test: Message, items: dict[str, pytest.Item]) -> pytest.Item | Message:
@@ -178,8 +190,8 @@ class _Driver:
             return items[test["id"]]
         cases = collections.defaultdict(list)
         for name, item in items.items():
-            cases[_function_of(name)].append(item)
-        siblings = cases[_function_of(test["id"])]
+            cases[function_of(name)].append(item)
+        siblings = cases[function_of(test["id"])]
         if len(siblings) == test["cases"]:
             return siblings[test["case"]]
         for error in self._errors:
@@ -199,9 +211,9 @@ class _Driver:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
                     options.rewrite_ahead(self._request["test_files"], self._config)
-            self._wait(link, None)
+            self._wait(link)
 
-    def _wait(self, link: socket.socket, swapper: Swapper | None) -> None:
+    def _wait(self, link: socket.socket, swapper: Swapper | None = None, hunter: Hunter | None = None) -> None:
         """Become a station. This returns in each job that is forked from here, with that job's request in place."""
         self._link = None
         if not station.can_fork(link, self._scratch):
@@ -210,6 +222,10 @@ class _Driver:
         state = random.getstate()
 
         def prepare(request: Message) -> None:
+            if "runs" in request:
+                patterns.compile_ahead(request["patterns"])
+                if hunter:
+                    hunter.warm_up()
             self._swap = swapper.plan(request["replacement"]) if swapper and request["replacement"] else []
 
         events.emit("waiting")
@@ -238,11 +254,6 @@ class _Driver:
         """pytest's id, but built from names: some projects turn `nodeid` into prose, which need not be unique."""
         inside_file = itertools.takewhile(lambda node: not isinstance(node, pytest.File), reversed(item.listchain()))
         return "::".join([self._relative(item.path), *reversed([node.name for node in inside_file])])
-
-
-def _function_of(test_id: str) -> str:
-    file, _, name = test_id.partition("::")
-    return f"{file}::{name.partition('[')[0]}"
 
 
 def _namespace_packages(config: pytest.Config) -> dict[str, Any]:

@@ -1,0 +1,229 @@
+"""Sandboxed work on a Dask cluster. No folder is shared: each worker is sent the project, and opens its own sandbox.
+
+Dask runs a task again if its worker is lost, so work must give the same answer however often it is done.
+"""
+
+import contextlib
+import ipaddress
+import itertools
+import os
+import secrets
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
+
+from storyproof.errors import InputError, MachineError, StoryproofError
+from storyproof.sandbox import outpost
+from storyproof.sandbox.executing import Script, run_one
+from storyproof.sandbox.outpost import Parcel, ParcelNeeded, pack, unpack
+from storyproof.sandbox.policy import MEGABYTE
+from storyproof.sandbox.results import Isolation, Layout, ScriptResult
+from storyproof.sandbox.session import Session
+from storyproof.settings.sandbox import SandboxSettings
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_PROTOCOLS = {"dask": "tcp", "dask+tls": "tls"}
+_USUAL_PORT = 8786
+_CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 60  # for a cluster without workers
+_AHEAD_PER_THREAD = 16
+_SCRIPTS_PER_TASK = 16  # a task costs about as much as a script
+_LARGEST_PROJECT_MB = 256
+_NO_PROJECT = Layout(Path("/"))
+
+
+class Cluster:
+    """A connection to the scheduler at `address`, for a project made of `files` or for scripts alone."""
+
+    def __init__(
+        self, address: str, settings: SandboxSettings, layout: Layout = _NO_PROJECT, files: Sequence[Path] = ()
+    ) -> None:
+        self._address, self._scheduler = address, _scheduler_of(address)
+        self._settings, self._layout, self._files = settings, layout, files
+        self._parcels: dict[Callable[[Session, Any], Any], tuple[str, Any]] = {}
+        self.warnings = () if _is_private(address) else (f"{address} is not encrypted; use dask+tls://",)
+
+    def __enter__(self) -> Self:
+        size = sum(file.stat().st_size for file in self._files) / MEGABYTE
+        if size > _LARGEST_PROJECT_MB:
+            raise InputError(
+                "project_too_large",
+                f"the project holds {size:.0f} MB, and at most {_LARGEST_PROJECT_MB} are sent to a cluster; "
+                f"run in a clean checkout (the largest file is {max(self._files, key=lambda f: f.stat().st_size)})",
+            )
+        self._client = self._connect()
+        try:
+            with self._translating():
+                self._threads = self._wait_for_workers()
+                self.isolation = self._meet_workers()
+        except BaseException:
+            self._client.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Workers that are not reached clean up by themselves a little later.
+        with contextlib.suppress(OSError, CancelledError):
+            if self._client.status == "running":
+                self._client.run(outpost.release, [token for token, _ in self._parcels.values()], on_error="ignore")
+        self._client.close()
+
+    def map(self, work: Callable[[Session, Item], Answer], items: Iterable[Item], batch: int = 1) -> Iterator[Answer]:
+        """`work(session, item)` for each item, in order. `work` is pickled, and each worker keeps one copy of it."""
+        source = iter(items)
+        batches = map(pack, iter(lambda: list(itertools.islice(source, batch)), []))
+        ahead: deque[tuple[bytes, Any]] = deque()
+        with self._translating():
+            token, parcel = self._parcel_for(work)
+            while True:
+                room = max(0, _AHEAD_PER_THREAD * self._threads - len(ahead))
+                for sent in itertools.islice(batches, room):
+                    ahead.append((sent, self._client.submit(outpost.perform, token, sent, pure=False)))
+                if not ahead:
+                    return
+                sent, future = ahead.popleft()
+                answer = self._result(future)
+                if isinstance(answer, ParcelNeeded):
+                    answer = self._result(self._send(answer.worker, token, sent, parcel))
+                if isinstance(answer, StoryproofError):
+                    raise answer
+                yield from unpack(answer)
+
+    def run_scripts(self, scripts: Iterable[Script]) -> Iterator[ScriptResult]:
+        """See `ScriptExecutor`."""
+        return self.map(run_one, scripts, _SCRIPTS_PER_TASK)
+
+    def _send(self, worker: str, token: str, items: bytes, parcel: Any) -> Any:
+        return self._client.submit(
+            outpost.perform, token, items, parcel, workers=[worker], allow_other_workers=True, priority=1, pure=False
+        )
+
+    def _parcel_for(self, work: Callable[[Session, Any], Any]) -> tuple[str, Any]:
+        if work not in self._parcels:
+            # The result of a task, unlike scattered data, is made again if the workers that hold it are lost.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                future = self._client.submit(bytes, pack(self._wrap(work)), pure=False)
+            self._parcels[work] = token, _ = secrets.token_hex(16), future
+            # A task that depended on the parcel would be drawn to the workers that hold it, so it is sent ahead.
+            for opening in [self._send(worker, token, pack([]), future) for worker in self._client.nthreads()]:
+                if isinstance(answer := self._result(opening), StoryproofError):
+                    raise answer
+        return self._parcels[work]
+
+    def _wrap(self, work: Callable[[Session, Any], Any]) -> Parcel:
+        layout, root = self._layout, self._layout.root
+        base = Path(os.path.commonpath([root, *layout.import_roots, *(file.parent for file in self._files)]))
+        try:
+            files = {file.relative_to(base): (file.read_bytes(), os.access(file, os.X_OK)) for file in self._files}
+        except OSError as error:
+            message = f"{error.filename}: cannot be read ({error.strerror}); check its permissions"
+            raise InputError("code_unreadable", message) from error
+        roots, code = (tuple(p.relative_to(base) for p in paths) for paths in (layout.import_roots, layout.code_files))
+        moved = Layout(root.relative_to(base), roots, code, layout.tests and layout.tests.relative_to(base))
+        changes: dict[str, Any] = {"mode": "on"} if self.isolation.on else {}  # also for workers that join later
+        if layout.tests:
+            changes["allow_read"] = tuple(path for path in self._settings.allow_read if not path.is_relative_to(root))
+            changes["allow_write"] = tuple(
+                path.relative_to(root) if path.is_relative_to(root) else path for path in self._settings.allow_write
+            )
+        else:
+            changes |= {"allow_read": (), "allow_write": ()}
+        return Parcel(files, moved, self._settings.model_copy(update=changes), work)
+
+    def _connect(self) -> Any:
+        try:
+            from distributed import Client, Security
+        except ImportError as error:
+            message = "--executor needs Dask; run `pip install 'storyproof[dask]'`"
+            raise MachineError("no_dask", message) from error
+        try:
+            security = Security() if self._scheduler.startswith("tls") else None
+            if security and not (security.tls_ca_file and security.tls_client_cert):
+                raise InputError(
+                    "no_certificates",
+                    f"{self._address} needs certificates; set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, "
+                    "and DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and __KEY likewise",
+                )
+            return Client(self._scheduler, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, RuntimeError) as error:
+            raise MachineError(
+                "cluster_unreachable",
+                f"no Dask scheduler answers at {self._address} ({error}); check the address and any certificates",
+            ) from error
+
+    def _wait_for_workers(self) -> int:
+        """How many threads the cluster has, once it has any."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not (threads := sum(self._client.nthreads().values())):
+            if time.monotonic() > deadline:
+                message = f"{self._address} has had no worker for {_PATIENCE_SECONDS} seconds; start one: `dask worker`"
+                raise MachineError("no_workers", message)
+            time.sleep(0.5)
+        return int(threads)
+
+    def _meet_workers(self) -> Isolation:
+        """The weakest isolation that any worker gives."""
+        ours = version("storyproof")
+        for worker, theirs in self._client.run(version, "storyproof", on_error="return").items():
+            if theirs != ours and not isinstance(theirs, OSError):
+                message = f"the worker {worker} lacks storyproof {ours}; install `storyproof[dask]=={ours}` there"
+                raise MachineError("worker_version", message)
+        answers = self._client.run(outpost.introduce, self._settings, on_error="ignore")
+        for worker, answer in answers.items():
+            if isinstance(answer, StoryproofError):
+                raise type(answer)(answer.code, f"on the worker {worker}: {answer}")
+        if not answers:
+            raise MachineError("no_workers", f"no worker of {self._address} answers; look at their logs")
+        weakest: Isolation = min(answers.values(), key=lambda isolation: (isolation.on, -len(isolation.gaps)))
+        return weakest
+
+    def _result(self, future: Any) -> Any:
+        while True:
+            try:
+                return future.result(timeout=2)
+            except TimeoutError:
+                self._threads = self._wait_for_workers()
+
+    @contextlib.contextmanager
+    def _translating(self) -> Iterator[None]:
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except KilledWorker as error:
+            message = f"workers of {self._address} keep dying; give them more memory, and look at their logs"
+            raise MachineError("workers_dying", message) from error
+        except (OSError, CancelledError, ImportError) as error:
+            raise MachineError(
+                "cluster_lost",
+                f"the work on {self._address} broke off ({type(error).__name__}); "
+                "see that the scheduler is running, and that it and its workers have storyproof installed",
+            ) from error
+
+
+def _scheduler_of(address: str) -> str:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(address)
+        if parts.scheme in _PROTOCOLS and parts.hostname and not parts.path.strip("/") and "@" not in parts.netloc:
+            host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+            return f"{_PROTOCOLS[parts.scheme]}://{host}:{parts.port or _USUAL_PORT}"
+    raise InputError(
+        "bad_executor", "--executor is not understood; give local, dask://HOST:PORT or dask+tls://HOST:PORT"
+    )
+
+
+def _is_private(address: str) -> bool:
+    parts = urlsplit(address)
+    with contextlib.suppress(ValueError):
+        if ipaddress.ip_address(parts.hostname or "").is_loopback:
+            return True
+    return parts.scheme == "dask+tls" or parts.hostname == "localhost"

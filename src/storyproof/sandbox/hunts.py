@@ -1,0 +1,64 @@
+"""Our side of a search for the first failing test."""
+
+import itertools
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from storyproof.sandbox.following import TEARDOWN_SECONDS
+from storyproof.sandbox.jobs import Job
+from storyproof.sandbox.results import Ending, Hunt
+from storyproof.sandbox.worker.wire import Message
+
+_MOST_PATTERNS = 400  # of the 512 that `re` keeps
+
+
+@dataclass
+class Shortcuts:
+    """What runs of the unchanged code have shown: test functions that need no collection, and patterns in use."""
+
+    plain: frozenset[str] = frozenset()
+    patterns: tuple[tuple[str, int], ...] = ()
+
+    def learn(self, event: Message) -> None:
+        """Add what a child reports."""
+        self.plain |= frozenset(event["plain"])
+        found = ((pattern, flags) for pattern, flags in event["patterns"])
+        self.patterns = tuple(dict.fromkeys([*self.patterns, *found]))[:_MOST_PATTERNS]
+
+    def for_request(self, direct: bool) -> Message:
+        """What to tell the next child."""
+        return {"plain": list(self.plain) if direct else [], "patterns": self.patterns}
+
+
+def runs_of(places: Sequence[Message]) -> list[tuple[str, int, list[int]]]:
+    """Tests in brief: for each run of one function, its id, how many cases it has, and which are wanted."""
+    runs = itertools.groupby(places, lambda place: (place["function"], place["cases"]))
+    return [(function, cases, [place["case"] for place in run]) for (function, cases), run in runs]
+
+
+def follow_hunt(job: Job, ids: Sequence[str], to_import: float, per_test: float, shortcuts: Shortcuts) -> Hunt | None:
+    """Follow a child to its end. None: it asks for a fresh import."""
+    job.allow(to_import)
+    applied, hunt = False, None
+    while event := job.next():
+        match event["event"]:
+            case "needs_import":
+                return None
+            case "collecting":
+                job.allow(to_import)
+            case "applied":
+                applied = True
+            case "alive":
+                job.allow(per_test)
+            case "shortcuts":
+                shortcuts.learn(event)
+            case "broken":
+                hunt = Hunt(Ending(event["ending"]), None, applied)
+            case "hunted":
+                hunt = Hunt(Ending(event["ending"]), None if event["index"] is None else ids[event["index"]], applied)
+                job.allow(TEARDOWN_SECONDS)
+    if hunt:
+        return hunt
+    out_of_cpu = hasattr(signal, "SIGPROF") and job.end().status == -signal.SIGPROF
+    return Hunt(Ending.TIMEOUT if out_of_cpu else job.cause()[0], None, applied)

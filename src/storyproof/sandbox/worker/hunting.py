@@ -1,0 +1,148 @@
+"""Looking for the first test that fails, as cheaply as is safe."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import logging
+import signal
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any, Union
+
+import pytest
+from _pytest.outcomes import Skipped
+from _pytest.warnings import catch_warnings_for_item
+
+from . import patterns
+from .plain_tests import Call, call_of, cases_of, is_unattended, need_no_collection
+from .running import Runner
+from .wire import Message, events
+
+Step = Union[pytest.Item, Call, None]  # noqa: UP007 - Python 3.9; None stands for a test that is gone
+
+_HEARTBEAT_SECONDS = 0.2
+_clock = [time.monotonic]  # out of the sight of libraries that freeze time by patching modules' names
+
+
+class _Formatting(logging.Handler):
+    """Under pytest, a log message that does not fit its arguments fails the test."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.format(record)
+
+
+class Hunter:
+    """Runs tests until one fails, and reports only that. `modules` are the imported test files, by name."""
+
+    def __init__(
+        self, config: pytest.Config, runner: Runner, items: dict[str, pytest.Item], modules: dict[str, Any]
+    ) -> None:
+        self._config, self._runner, self._items, self._modules = config, runner, items, modules
+        self._functions: dict[str, list[pytest.Item]] = collections.defaultdict(list)
+        for name, item in items.items():
+            self._functions[function_of(name)].append(item)
+        self._calls: dict[pytest.Item, Call | None] = {}
+        self._plain: list[str] | None = None
+
+    def warm_up(self) -> None:
+        """Do once what every fork would otherwise do."""
+        if self._plain is None:
+            self._plain = sorted(need_no_collection(self._functions)) if self._unattended else []
+            for item in self._items.values():
+                self._step(item)
+            self._filters  # noqa: B018
+
+    def run(self, request: Message) -> None:
+        """Emit the index and the ending of the first failure. A run without a mutant also tells what may spare work."""
+        if request["replacement"] is None:
+            self.warm_up()
+        steps = list(self._steps(request))
+        following = iter([*(step for _, step in steps if isinstance(step, pytest.Item)), None][1:])
+        outcome: Message = {"index": None, "ending": "passed"}
+        beat = 0.0
+        for index, step in steps:
+            if _clock[0]() - beat > _HEARTBEAT_SECONDS:
+                events.emit("alive")
+                beat = _clock[0]()
+            _allow_cpu(request["cpu_seconds"])
+            if isinstance(step, pytest.Item):
+                ending = self._runner.run_one(step, next(following))["ending"]
+            else:
+                ending = self._call(step) if step else "collection_error"
+            if ending not in ("passed", "skipped"):
+                outcome = {"index": index, "ending": ending}
+                break
+        _allow_cpu(0)
+        if request["replacement"] is None:
+            events.emit("shortcuts", plain=self._plain, patterns=patterns.compiled())
+        events.emit("hunted", **outcome)
+        self._runner.finish()
+
+    def _steps(self, request: Message) -> Iterator[tuple[int, Step]]:
+        """Find each test by its place among its function's cases, since a case's id may hold a mutated value."""
+        start = 0
+        known: dict[str, list[Step]] = {}
+        for function, count, cases in request["runs"]:
+            is_new = function not in known
+            steps = known[function] = self._cases(function, request) if is_new else known[function]
+            if not steps:
+                yield start, None
+            elif len(steps) == count:
+                yield from ((start + offset, steps[case]) for offset, case in enumerate(cases))
+            elif is_new:  # the mutant changed the table that the cases come from
+                yield from ((start, step) for step in steps)
+            start += len(cases)
+
+    def _cases(self, function: str, request: Message) -> list[Step]:
+        if function in self._functions:
+            return [self._step(item) if request["direct"] else item for item in self._functions[function]]
+        file, _, name = function.partition("::")
+        test = getattr(self._modules.get(file), name, None)
+        cases = cases_of(test) if test and function in request["plain"] else None
+        return [functools.partial(test, **case) for case in cases or ()]  # type: ignore[arg-type]
+
+    def _step(self, item: pytest.Item) -> Step:
+        if item not in self._calls:
+            self._calls[item] = call_of(item) if self._unattended else None
+        return self._calls[item] or item
+
+    def _call(self, call: Call) -> str:
+        logging.root.addHandler(_FORMATTING)
+        try:
+            with warnings.catch_warnings(record=True):
+                warnings.filters[:] = self._filters  # type: ignore[index]
+                call()
+        except BaseException as error:
+            return "skipped" if isinstance(error, Skipped) or type(error).__name__ == "SkipTest" else "exception"
+        finally:
+            logging.root.removeHandler(_FORMATTING)
+        return "passed"
+
+    @functools.cached_property
+    def _unattended(self) -> bool:
+        return is_unattended(self._config)
+
+    @functools.cached_property
+    def _filters(self) -> list[Any]:
+        """The warning filters that pytest sets for a test without marks."""
+        if not self._unattended:
+            return []
+        with catch_warnings_for_item(self._config, self._config.hook, "runtest", None):
+            return list(warnings.filters)
+
+
+_FORMATTING = _Formatting()
+
+
+def function_of(test_id: str) -> str:
+    """A test's id without its case."""
+    file, _, name = test_id.partition("::")
+    return f"{file}::{name.partition('[')[0]}"
+
+
+def _allow_cpu(seconds: float) -> None:
+    """End this process once it has computed for so long, however busy the machine is. Zero lifts the limit."""
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_PROF, seconds)

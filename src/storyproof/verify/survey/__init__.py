@@ -1,0 +1,1 @@
+"""Mutation testing of any pytest project, with no stories: every mutant gets a status."""
