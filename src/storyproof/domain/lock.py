@@ -10,6 +10,7 @@ from storyproof.domain.verdicts import Basis
 
 LOCK_NAME = "storyproof.lock"
 LOCK_FORMAT = 1
+NO_MODEL = "none"
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class LockedInput:
 class LockedCriterion:
     """A criterion's text, and all that its tests are written from.
 
-    `read_from` is a digest of the text and the signatures for which the rules were made. `gaps` say what the rules
-    leave out, and `open` what their tests do. `source` is a test module that a model wrote freely.
+    `read_from` is a digest of the text for which the rules were made. `gaps` say what the rules leave out,
+    and `open` what their tests do. `source` is a test module that a model wrote freely.
     """
 
     text: str
@@ -46,11 +47,16 @@ class LockedCriterion:
 
 @dataclass(frozen=True)
 class LockedStory:
-    """`retired` keeps the ids of removed criteria from being used again. `model` is who was asked, if anyone."""
+    """`retired` keeps the ids of removed criteria from being used again. `model` is who was asked, if anyone.
+
+    The rules were made for the story's `revision`, and for the targets whose digests are in `signatures`.
+    """
 
     criteria: Mapping[str, LockedCriterion] = field(default_factory=dict)
     retired: Mapping[str, str] = field(default_factory=dict)
     model: str = ""
+    revision: str = ""
+    signatures: Mapping[str, str] = field(default_factory=dict)
     inferred_from: str = ""  # a digest of the text from which criteria were proposed
 
     @property

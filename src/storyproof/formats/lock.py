@@ -1,7 +1,11 @@
 """Reads and writes `storyproof.lock`: JSON with one rule or test on each line, so that it diffs and merges well."""
 
+import contextlib
 import json
+import os
 import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +15,7 @@ from storyproof.domain.expressions import ExpressionError, parse
 from storyproof.domain.lock import LOCK_FORMAT, Lock
 from storyproof.domain.rules import Effect
 from storyproof.errors import InputError
-from storyproof.formats.atomic import write_atomically
+from storyproof.formats.atomic import write_atomically, write_failure
 
 MAX_BYTES = 200_000_000
 
@@ -25,7 +29,7 @@ def read_lock(path: Path) -> Lock:
         if path.stat().st_size > MAX_BYTES:
             raise InputError("bad_lock", f"{path} is larger than {MAX_BYTES // 10**6} MB; {_REMEDY}")
         text = path.read_text(encoding="utf-8-sig")
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return Lock()
     except (OSError, UnicodeError) as error:
         raise InputError("bad_lock", f"{path} cannot be read ({error}); {_REMEDY}") from error
@@ -39,7 +43,9 @@ def read_lock(path: Path) -> Lock:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
-        raise InputError("bad_lock", f"{path} is damaged ({where}: {first['msg']}); {_REMEDY}") from error
+        raise InputError(
+            "bad_lock", f"{path} is damaged ({where + ': ' if where else ''}{first['msg']}); {_REMEDY}"
+        ) from error
     except ExpressionError as error:
         raise InputError("bad_lock", f"{path} holds a broken rule ({error}); {_REMEDY}") from error
     return lock
@@ -56,6 +62,7 @@ def _check_rules(lock: Lock) -> None:
 
 
 def lock_text(lock: Lock) -> str:
+    """The file's text, with stories and tests in a fixed order."""
     document = {"format": lock.format} | _ADAPTER.dump_python(lock, mode="json", exclude_defaults=True)
     for table in ("stories", "tests"):
         document[table] = dict(sorted(document.get(table, {}).items()))
@@ -64,8 +71,27 @@ def lock_text(lock: Lock) -> str:
 
 def write_lock(path: Path, lock: Lock) -> None:
     """Write a lock, unless the file says the same already."""
-    if not path.exists() or read_lock(path) != lock:
-        write_atomically(path, lock_text(lock))
+    text = lock_text(lock)
+    if not path.exists() or lock_text(read_lock(path)) != text:
+        write_atomically(path, text)
+
+
+@contextlib.contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Make a folder, and keep out other processes that hold it, where the file system can lock a folder."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise write_failure(folder, error) from error
+    with contextlib.ExitStack() as held:
+        if sys.platform != "win32":
+            import fcntl
+
+            with contextlib.suppress(OSError):
+                descriptor = os.open(folder, os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def _laid_out(value: Any, indent: str) -> str:

@@ -1,37 +1,62 @@
-"""Reads test files without running them: who wrote a file, what its tests are marked with, and their fingerprints."""
+"""Reads test files without running them: who wrote a file, what its tests are marked with, and their fingerprints.
+
+A generated file says for itself where its values came from and what it leaves open, so that no accident to the lock
+file can make a guess look like a fact.
+"""
 
 import ast
+import functools
 import hashlib
+import io
 import re
-from collections.abc import Iterator, Mapping
+import tokenize
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from storyproof.domain.verdicts import Basis
 from storyproof.errors import InputError
-from storyproof.formats.python import read_source
+from storyproof.formats.printable import one_line
+from storyproof.formats.python.syntax import parse_text, read_source
+from storyproof.formats.python.trees import Function, last_name
 
-_SEAL = re.compile(r"\A# Written by storyproof \[(\w+)\]\.[^\n]*\n")
+_BY_MODEL = ", with a model's code"
+_SEAL = re.compile(rf"# Written by storyproof({_BY_MODEL})? \[(\w+)\]\.")
+_GAP = re.compile(r"# Left open in (.+?/AC\d+): (.+)")
+_MARK = re.compile(r"""\bmark\.criterion\(\s*["']([^"'\n]+)""")
+_BASIS = re.compile(r"(?m)^Basis: (story|model|person)\s*\Z")
+_PLAIN_ID = re.compile(r"[ -\[\]-~]+")  # pytest escapes any other character
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError, tokenize.TokenError)
 
 
 @dataclass(frozen=True)
 class Written:
-    """One test function. `basis` is what its docstring says, and `rows` are its parameter sets by id."""
+    """One test function. Its docstring gives its `basis` and the `quote` of its criterion, if it was generated.
+
+    `rows` are the parameter sets, by id, of a generated test. `body` is all the rest.
+    """
 
     criteria: tuple[str, ...]
     basis: Basis | None
+    quote: str
     body: str
     rows: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class SuiteFile:
-    """A test file. It is `generated` if it has our first line, and `intact` if nobody has changed it since."""
+    """A test file. It is `generated` if it has our seal, and `intact` if at most its layout has changed since.
+
+    `digest` is empty for a file that is missing or cannot be parsed. `gaps` are what it says it leaves open.
+    """
 
     generated: bool = False
     intact: bool = False
+    by_model: bool = False
     digest: str = ""
     functions: Mapping[str, Written] = field(default_factory=dict)
+    generated_for: frozenset[str] = frozenset()
+    gaps: tuple[tuple[str, str], ...] = ()
 
     def function(self, test: str) -> Written | None:
         """The function behind a test, given as `name[row]` or `Class::name`."""
@@ -41,79 +66,139 @@ class SuiteFile:
         """A digest that changes when this test's code or values do, and not with layout. None if it is gone."""
         function = self.function(test)
         if function is None:
-            return None if self.generated or not self.digest else self.digest
-        row = test.partition("[")[2].removesuffix("]")
-        if function.rows and self.generated:
-            return _digest(function.body + function.rows[row]) if row in function.rows else None
-        return _digest(function.body + "".join(function.rows.values()))
+            return None if self.generated else self.digest or None  # a person's test may be inherited
+        if not function.rows:
+            return _digest(function.body)
+        row = function.rows.get(test.partition("[")[2].removesuffix("]"))
+        return _digest(function.body + (row or "".join(function.rows.values())))
 
     def tests(self) -> Iterator[str]:
-        """The ids of a generated file's tests."""
+        """The ids of its tests, as far as reading tells them."""
         for name, function in self.functions.items():
             yield from (f"{name}[{row}]" for row in function.rows) if function.rows else (name,)
 
 
-def sealed(source: str) -> str:
+def sealed(source: str, *, by_model: bool = False) -> str:
     """Source with a first line by which any later change to it can be noticed."""
-    return f"# Written by storyproof [{_digest(source)}]. Edit it freely: an edited file is never overwritten.\n{source}"
+    seal = f"# Written by storyproof{_BY_MODEL * by_model} [{_essence(parse_text(source), _comments(source))}]."
+    return f"{seal} An edited file is never overwritten.\n{source}"
+
+
+def with_gaps(source: str, gaps: Sequence[tuple[str, str]]) -> str:
+    """Source that ends by saying what it leaves open of each criterion."""
+    lines = "".join(f"# {one_line(f'Left open in {criterion}: {gap}')}\n" for criterion, gap in gaps)
+    return f"{source}\n\n{lines}" if lines else source
 
 
 def read_suite_file(path: Path) -> SuiteFile:
     """Describe a file. One that is missing or cannot be parsed has no functions."""
     try:
         return suite_file(read_source(path))
-    except (InputError, OSError):
+    except InputError:
         return SuiteFile()
 
 
+@functools.lru_cache(maxsize=4096)
 def suite_file(text: str) -> SuiteFile:
-    """Describe a module by its source."""
-    seal = _SEAL.match(text)
-    intact = bool(seal and seal[1] == _digest(text[seal.end() :]))
-    generated = bool(re.search(r"(?m)^# Written by storyproof \[", text))
+    """Describe a file's text."""
     try:
-        functions = dict(_functions(ast.parse(text).body, ""))
-    except (SyntaxError, ValueError, RecursionError):
-        functions = {}
-    return SuiteFile(generated, intact, _digest(text), functions)
+        return _described(parse_text(text), _comments(text))
+    except _UNPARSABLE:
+        seal = next(filter(None, map(_SEAL.match, text.split("\n"))), None)
+        marks = frozenset(_MARK.findall(text) if seal else ())
+        return SuiteFile(generated=bool(seal), by_model=bool(seal and seal[1]), generated_for=marks)
 
 
-def _functions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, Written]]:
-    for node in body:
-        if isinstance(node, ast.ClassDef):
-            yield from _functions(node.body, f"{prefix}{node.name}::")
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
-            yield prefix + node.name, _written(node)
-
-
-def _written(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Written:
-    calls = [call for mark in node.decorator_list for call in ast.walk(mark) if isinstance(call, ast.Call)]
-    marks = [argument for call in calls if getattr(call.func, "attr", "") == "criterion" for argument in call.args]
-    rows = {
-        str(keyword.value.value): call
-        for call in calls
-        for keyword in call.keywords
-        if getattr(call.func, "attr", "") == "param" and keyword.arg == "id" and isinstance(keyword.value, ast.Constant)
-    }
-    doc = ast.get_docstring(node)
-    basis = re.search(r"(?m)^Basis: (story|model|person)\s*\Z", doc or "")
-    skipped = {*map(id, rows.values()), id(node.body[0]) if doc is not None else 0}
-    return Written(
-        tuple(str(mark.value) for mark in marks if isinstance(mark, ast.Constant)),
-        Basis(basis[1]) if basis else None,
-        "".join(_spelled(node, skipped)),
-        {row: "".join(_spelled(call, set())) for row, call in rows.items()},
+def _described(tree: ast.Module, comments: list[str]) -> SuiteFile:
+    seal = next(filter(None, map(_SEAL.match, comments)), None)
+    essence = _essence(tree, [comment for comment in comments if not seal or comment != seal.string])
+    functions = dict(_functions(tree.body, "", ()))
+    return SuiteFile(
+        generated=bool(seal),
+        intact=bool(seal and seal[2] == essence),
+        by_model=bool(seal and seal[1]),
+        digest=essence,
+        functions=functions,
+        generated_for=frozenset(c for function in functions.values() if function.basis for c in function.criteria),
+        gaps=tuple((gap[1], gap[2]) for gap in map(_GAP.match, comments) if gap),
     )
 
 
-def _spelled(node: ast.AST, skipped: set[int]) -> Iterator[str]:
+def _comments(text: str) -> list[str]:
+    tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+    return [token.string.rstrip() for token in tokens if token.type == tokenize.COMMENT]
+
+
+def _essence(tree: ast.Module, comments: Sequence[str]) -> str:
+    """A digest of all that a formatter or an import sorter leaves as it is."""
+    imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    imported = sorted(f"{getattr(node, 'module', '')} {n.name} {n.asname}" for node in imports for n in node.names)
+    nodes = list(ast.walk(tree))
+    docs = [node.value for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)]
+    words = [word for doc in docs for word in str(doc.value).split()]
+    details = [str(getattr(node, name)) for node in nodes for name in ("name", "conversion") if _has(node, name)]
+    return _digest("\0".join([*imported, *words, *details, *comments, *_spelled(tree, {*imports, *docs})]))
+
+
+def _has(node: ast.AST, name: str) -> bool:
+    return name in node._fields and not isinstance(node, ast.alias)
+
+
+def _functions(body: list[ast.stmt], prefix: str, marks: tuple[str, ...]) -> Iterator[tuple[str, Written]]:
+    for node in body:
+        if isinstance(node, ast.Assign) and last_name(node.targets[0]) == "pytestmark":
+            marks += _marks([node.value])
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from _functions(node.body, f"{prefix}{node.name}::", marks + _marks(node.decorator_list))
+        elif isinstance(node, Function) and node.name.startswith("test"):
+            yield prefix + node.name, _written(node, marks + _marks(node.decorator_list))
+
+
+def _calls(nodes: Sequence[ast.expr], name: str) -> list[ast.Call]:
+    return [c for node in nodes for c in ast.walk(node) if isinstance(c, ast.Call) and last_name(c.func) == name]
+
+
+def _marks(nodes: Sequence[ast.expr]) -> tuple[str, ...]:
+    arguments = (argument for call in _calls(nodes, "criterion") for argument in call.args)
+    return tuple(str(argument.value) for argument in arguments if isinstance(argument, ast.Constant))
+
+
+def _written(node: Function, criteria: tuple[str, ...]) -> Written:
+    doc = ast.get_docstring(node)
+    basis = _BASIS.search(doc or "")
+    rows = _rows(node) if basis else {}
+    return Written(
+        criteria,
+        Basis(basis[1]) if basis else None,
+        (doc or "").rpartition("\n\n")[0],
+        "".join(_spelled(node, {*rows.values(), *node.body[: doc is not None]})),
+        {row: "".join(_spelled(call, ())) for row, call in rows.items()},
+    )
+
+
+def _rows(node: Function) -> dict[str, ast.expr]:
+    """A function's parameter sets, if reading tells the id that pytest gives to each."""
+    match _calls(node.decorator_list, "parametrize"):
+        case [ast.Call(args=[_, ast.List(elts=rows) | ast.Tuple(elts=rows)])]:
+            named = {
+                str(keyword.value.value): row
+                for row in rows
+                for keyword in getattr(row, "keywords", ())
+                if keyword.arg == "id" and isinstance(keyword.value, ast.Constant)
+            }
+            return named if len(named) == len(rows) and all(map(_PLAIN_ID.fullmatch, named)) else {}
+    return {}
+
+
+def _spelled(node: ast.AST, skipped: Collection[ast.AST]) -> Iterator[str]:
     """A tree as text that is the same under every Python version, which `ast.dump` is not."""
-    if id(node) in skipped:
+    if node in skipped:
         return
     yield f"({type(node).__name__}"
     yield from (f" {getattr(node, name)}" for name in ("id", "attr", "arg") if hasattr(node, name))
     if isinstance(node, ast.Constant):
-        yield f" {node.value!r}"
+        yield f" {node.value!a}"
     for child in ast.iter_child_nodes(node):
         yield from _spelled(child, skipped)
     yield ")"

@@ -3,12 +3,14 @@
 import re
 from dataclasses import replace
 
+from storyproof.domain.lock import LockedStory, digest
 from storyproof.domain.story import Criterion, Story
+from storyproof.formats.printable import one_line
 from storyproof.generate.prompting import prompt
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import ContextOverflow, DryRun, Request, UnusableReply
 
-MAX_CRITERIA = 12
+MAX_CRITERIA = 40
 
 _WISH = re.compile(r"(?i)\s*(as an? |as the |in order to |i want|so that)")
 _CARRIES_ON = re.compile(r"(?i)\s*(>>>|(for )?examples?\b|e\.g\.|otherwise\b|\w+\(|[^a-z]*$)")
@@ -22,11 +24,30 @@ _SCHEMA = {
 
 def with_inferred_criteria(story: Story, gateway: Gateway) -> Story:
     """The story's own statements become its criteria. Only where it has none but the wish is a model asked."""
-    texts = _statements(story.narrative) or _proposed(story, gateway) or [story.narrative.strip() or story.title]
-    return with_criteria(story, texts[:MAX_CRITERIA])
+    return with_criteria(story, _statements(story.narrative) or _proposed(story, gateway) or [_wish(story)])
+
+
+def with_known_criteria(story: Story, known: LockedStory) -> Story:
+    """A story without criteria, with those that it was given before. They follow its text, so tests can go stale."""
+    if not known.inferred_from:
+        return story
+    proposed = [criterion.text for criterion in known.criteria.values() if criterion.inferred]
+    return with_criteria(story, _statements(story.narrative) or proposed)
+
+
+def origin(story: Story) -> str:
+    """A digest of the text from which a story's criteria are inferred."""
+    return digest(story.title, story.narrative)
+
+
+def _wish(story: Story) -> str:
+    return story.narrative.strip() or story.title
 
 
 def with_criteria(story: Story, texts: list[str]) -> Story:
+    """The story with these texts as inferred criteria. The last one takes whatever is past the limit."""
+    if len(texts) > MAX_CRITERIA:
+        texts = [*texts[: MAX_CRITERIA - 1], " ".join(texts[MAX_CRITERIA - 1 :])]
     numbered = enumerate(dict.fromkeys(texts), 1)
     criteria = [Criterion(f"{story.key}/AC{number}", text, story.position, inferred=True) for number, text in numbered]
     return replace(story, criteria=tuple(criteria))
@@ -53,4 +74,4 @@ def _proposed(story: Story, gateway: Gateway) -> list[str]:
         )
     except (UnusableReply, ContextOverflow, DryRun):
         return []
-    return [" ".join(text.split()) for text in reply.data["criteria"] if text.strip()]
+    return [one_line(text) for text in reply.data["criteria"] if text.strip()]

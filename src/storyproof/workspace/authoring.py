@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,24 +13,22 @@ from storyproof.domain.lock import digest
 from storyproof.domain.signatures import Outline, Target
 from storyproof.domain.story import Story
 from storyproof.domain.values import source
-from storyproof.domain.verdicts import Basis
 from storyproof.formats.atomic import write_atomically, write_failure
 from storyproof.formats.python import read_source
-from storyproof.formats.test_files import sealed
-from storyproof.generate.pins import with_decisions
-from storyproof.generate.planning import plan_checks
+from storyproof.formats.python.trees import dotted
+from storyproof.formats.test_files import SuiteFile, sealed, suite_file, with_gaps
+from storyproof.generate.composing import compose
 from storyproof.generate.prompting import package_text
-from storyproof.generate.rendering import Module, render
-from storyproof.workspace.ledger import Ledger
+from storyproof.generate.rendering import Module
+from storyproof.workspace.ledger import Ledger, suite_paths
 
-NO_MODEL = "none"
 # Where the tests go when their folder has a conftest.py of its own, since ours must register the mark.
 SUBFOLDER = "from_stories"
 
 
 @dataclass
 class Author:
-    """Writes the generated files of one ledger. `written` lists those that changed."""
+    """Writes the generated files of one ledger, while it is being edited. `written` lists those that changed."""
 
     ledger: Ledger
     outline: Outline
@@ -39,59 +37,61 @@ class Author:
     warnings: list[str] = field(default_factory=list)
 
     def write_story(self, story: Story, targets: tuple[Target, ...]) -> None:
-        """Bring a story's test file in line with its locked rules."""
-        existing = {name: file for name, file in self.ledger.files().items() if file.generated}
-        own = {criterion.id for criterion in story.criteria}
-        edited = {
-            c for file in existing.values() if not file.intact for f in file.functions.values() for c in f.criteria
-        }
-        module = self.module(story, targets, leaving_out=edited)
-        path = self._place(story)
-        if module.checks:
-            self._write_support(path.parent)
-            self._write(path, module.source)
-        elif self.ledger.file(self.ledger.name_of(path)).intact:
-            self._remove(path)
-        self.ledger.note_written(self.ledger.name_of(path), [story])
-        for name, file in existing.items():
-            if not file.intact and any(own.intersection(function.criteria) for function in file.functions.values()):
-                self.warnings.append(f"{name} was edited, so it is left as it is; delete it to have it written again")
+        """Bring a story's files in line with the lock: one for its rules, and one for each criterion's free tests."""
+        files = {name: file for name, file in self.ledger.files().items() if _is_generated_for(story, file)}
+        self._write_from_rules(story, targets, {name: file for name, file in files.items() if not file.by_model})
+        self._write_free_form(story, {name: file for name, file in files.items() if file.by_model})
+        for name in (name for name, file in files.items() if not file.intact):
+            self._warn(f"{name} was edited, so it is left as it is; delete it to have it written again")
 
-    def module(self, story: Story, targets: tuple[Target, ...], leaving_out: set[str]) -> Module:
+    def module(self, story: Story, targets: tuple[Target, ...], leaving_out: Collection[str] = ()) -> Module:
         """The story's test module, as its locked rules give it. What the tests leave open is noted in the lock."""
-        locked = self.ledger.lock.stories[story.key]
-        judged = locked.model not in ("", NO_MODEL) or any(rule.basis is not Basis.STORY for rule in locked.rules)
-        inputs = {name: criterion.inputs for name, criterion in locked.criteria.items()}
-        plan = plan_checks(targets, locked.rules, inputs, judged=judged)
-        self.ledger.note_story(story, {n: replace(c, open=plan.gaps.get(n, ())) for n, c in locked.criteria.items()})
-        checks = with_decisions(plan.checks, locked.criteria, targets)
-        return render(story, [c for c in checks if c.rule.criterion not in leaving_out], self.outline.exceptions)
+        locked = self.ledger.story(story.key)
+        module, gaps = compose(story, locked, targets, self.outline, leaving_out)
+        self.ledger.note_story(story, {n: replace(c, open=gaps.get(n, ())) for n, c in locked.criteria.items()})
+        return module
 
-    def _place(self, story: Story) -> Path:
-        """The story's unedited file if it has one, else a name that nothing has."""
+    def _write_from_rules(self, story: Story, targets: tuple[Target, ...], files: Mapping[str, SuiteFile]) -> None:
+        edited = {criterion for file in files.values() if not file.intact for criterion in file.generated_for}
+        module = self.module(story, targets, leaving_out=edited)
+        intact = [name for name, file in files.items() if file.intact]
+        if module.checks:
+            tested = {check.rule.criterion for check in module.checks.values()}
+            criteria = self.ledger.story(story.key).criteria
+            gaps = [
+                (name, gap) for name in criteria if name in tested for gap in criteria[name].gaps + criteria[name].open
+            ]
+            name = intact.pop(0) if intact else self._free_name(_stem(story))
+            self._write_tests(name, sealed(with_gaps(module.source, gaps)), story)
+        for name in intact:
+            self._remove(name, story)
+
+    def _write_free_form(self, story: Story, files: Mapping[str, SuiteFile]) -> None:
+        spare = {name for name, file in files.items() if file.intact}
+        for criterion, entry in self.ledger.story(story.key).criteria.items():
+            own = [name for name, file in files.items() if criterion in file.generated_for]
+            if entry.source and spare.issuperset(own):
+                name = own[0] if own else self._free_name(f"{_stem(story)}_{criterion.rpartition('/')[2].lower()}")
+                spare.discard(name)
+                self._write_tests(name, sealed(entry.source, by_model=True), story)
+        for name in sorted(spare):
+            self._remove(name, story)
+
+    def _free_name(self, stem: str) -> str:
+        """A name that no test file has, in any folder: pytest refuses two modules of one name."""
         ledger = self.ledger
-        folder = ledger.base
-        if _is_foreign(ledger, folder / "conftest.py") and ledger.tests == ledger.base:
-            folder /= SUBFOLDER
-        stem = re.sub(r"[^a-z0-9]+", "_", story.key.lower()).strip("_")[:60]
-        stem = (
-            f"test_{stem}"
-            if stem and story.key.isascii()
-            else f"test_{stem}_{digest(story.key)[:6]}".replace("__", "_")
-        )
-        stem = stem if ledger.tests == ledger.base else ledger.tests.stem
-        names = (f"{stem}.py", *(f"{stem}_{number}.py" for number in range(2, 20)))
-        known = [place / name for place in dict.fromkeys((ledger.base, folder)) for name in names]
-        ours = (path for path in known if self._is_intact_file_of(story, path))
-        spare = (folder / f"{stem}_{number}.py" for number in itertools.count(2))
-        return next(ours, None) or next(
-            path for path in itertools.chain([folder / names[0]], spare) if not os.path.lexists(path)
-        )
+        if ledger.tests != ledger.base and not os.path.lexists(ledger.tests):
+            return ledger.name_of(ledger.tests)
+        folder = destination(ledger)
+        taken = {path.name for path in suite_paths(ledger.base)}
+        names = itertools.chain([f"{stem}.py"], (f"{stem}_{number}.py" for number in itertools.count(2)))
+        return ledger.name_of(next(folder / n for n in names if n not in taken and not os.path.lexists(folder / n)))
 
-    def _is_intact_file_of(self, story: Story, path: Path) -> bool:
-        file = self.ledger.file(self.ledger.name_of(path))
-        keys = {criterion.rpartition("/")[0] for function in file.functions.values() for criterion in function.criteria}
-        return file.intact and keys == {story.key}
+    def _write_tests(self, name: str, text: str, story: Story) -> None:
+        path = Path(os.path.normpath(self.ledger.folder / name))
+        self._write_support(path.parent)
+        self._write(path, text)
+        self.ledger.note_written(name, [story])
 
     def _write_support(self, folder: Path) -> None:
         """Write the conftest.py that registers the mark, finds the code, and excuses tests that await review."""
@@ -100,32 +100,55 @@ class Author:
         if folder.name == SUBFOLDER and not (folder / "__init__.py").exists():
             write_atomically(folder / "__init__.py", "")  # so that the two conftest modules have different names
         if path.exists() and not current.intact:
-            if not current.generated:
-                self.warnings.append(f"{path} is your own, so register the `criterion` mark there")
+            if "criterion" not in read_source(path):
+                self._warn(f"{path} is your own; for plain pytest, register the `criterion` mark there")
             return
         roots = [Path(os.path.relpath(root, folder)).as_posix() for root in self.import_roots]
-        roots += [root for root in _import_roots(path) if (folder / root).is_dir()] if current.intact else []
+        earlier = [root for root in _import_roots(path) if (folder / root).is_dir()] if current.intact else []
         lock = Path(os.path.relpath(self.ledger.path, folder)).as_posix()
         template = string.Template(package_text("templates/conftest.py.txt"))
-        self._write(path, template.substitute(roots=source(sorted(set(roots), key=roots.index)), lock=source(lock)))
+        self._write(
+            path, sealed(template.substitute(roots=source([*dict.fromkeys(earlier + roots)]), lock=source(lock)))
+        )
 
     def _write(self, path: Path, text: str) -> None:
-        if not path.exists() or read_source(path) != sealed(text):
-            write_atomically(path, sealed(text))
+        if self.ledger.file(self.ledger.name_of(path)).digest != suite_file(text).digest:
+            write_atomically(path, text)
             self.ledger.file.cache_clear()
-            self.written += [path] * (path not in self.written)
+            if path not in self.written:
+                self.written.append(path)
 
-    def _remove(self, path: Path) -> None:
+    def _remove(self, name: str, story: Story) -> None:
+        path = self.ledger.folder / name
         try:
-            path.unlink()
+            path.unlink(missing_ok=True)
         except OSError as error:
             raise write_failure(path, error) from error
+        self.ledger.note_written(name, [story])
+        self._warn(f"{name} was removed: {story.key} no longer gives its tests")
+
+    def _warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
 
 
-def _is_foreign(ledger: Ledger, path: Path) -> bool:
-    return path.exists() and not ledger.file(ledger.name_of(path)).generated
+def destination(ledger: Ledger) -> Path:
+    """The folder that new test files go into."""
+    conftest = ledger.base / "conftest.py"
+    is_foreign = conftest.exists() and not ledger.file(ledger.name_of(conftest)).generated
+    return ledger.base / SUBFOLDER if is_foreign and ledger.tests == ledger.base else ledger.base
 
 
-def _import_roots(conftest: Path) -> Sequence[str]:
-    found = re.search(r"(?m)^IMPORT_ROOTS = (.*)$", read_source(conftest))
-    return ast.literal_eval(found[1]) if found else ()
+def _is_generated_for(story: Story, file: SuiteFile) -> bool:
+    return file.generated and any(criterion.rpartition("/")[0] == story.key for criterion in file.generated_for)
+
+
+def _stem(story: Story) -> str:
+    words = re.findall(r"[a-z0-9]+", story.key.lower()[:60])
+    return "_".join(["test", *words] if words and story.key.isascii() else ["test", *words, digest(story.key)[:6]])
+
+
+def _import_roots(conftest: Path) -> list[str]:
+    """The roots in a conftest.py of ours, which other stories' tests may need."""
+    statements = (node for node in ast.parse(read_source(conftest)).body if isinstance(node, ast.Assign))
+    return next((ast.literal_eval(node.value) for node in statements if dotted(node.targets[0]) == "IMPORT_ROOTS"), [])

@@ -26,5 +26,5 @@ def demo(project: Project, folder: Path | None = None, on_progress: OnProgress =
             write_atomically(
                 folder / name, resources.files("storyproof").joinpath("examples", "shop", name).read_bytes()
             )
-    brief = Brief([folder / _STORY], folder / _CODE, folder / "tests")
+    brief = Brief([folder / _STORY], folder / _CODE, folder / "tests", anchor=project.root)
     return prove(replace(project, root=folder), brief, Approach(), on_progress), folder

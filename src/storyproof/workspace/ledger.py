@@ -7,41 +7,69 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from storyproof.domain.identity import keep_ids
 from storyproof.domain.lock import LOCK_NAME, Lock, LockedCriterion, LockedStory, LockedTest, digest
+from storyproof.domain.progress import OnProgress, Progress
 from storyproof.domain.story import Story
 from storyproof.domain.verdicts import Basis, CheckResult, Claim, Outcome, Provenance
-from storyproof.formats.lock import read_lock, write_lock
+from storyproof.errors import InputError
+from storyproof.formats.lock import holding, read_lock, write_lock
+from storyproof.formats.python import assertions, read_source
 from storyproof.formats.test_files import SuiteFile, read_suite_file
 from storyproof.workspace.project import Project
 
 
 class Ledger:
-    """The lock that governs `tests`, as it was read. Test ids are relative to the lock's `folder`."""
+    """The lock that governs `tests`, as it was read. File names and test ids are relative to the lock's `folder`.
+
+    `base` is `tests` if that is a folder, and else the folder that holds it.
+    """
 
     def __init__(self, tests: Path, project: Project) -> None:
         self.tests = tests.resolve()
-        self.base = self.tests.parent if self.tests.is_file() or self.tests.suffix == ".py" else self.tests
+        names_file = self.tests.is_file() or (self.tests.suffix == ".py" and not self.tests.is_dir())
+        self.base = self.tests.parent if names_file else self.tests
         self.folder = _lock_folder(self.base, project.root)
         self.path = self.folder / LOCK_NAME
+        self.file = functools.cache(lambda name: read_suite_file(self.folder / name))
         self._project = project
+        self.lock = Lock()
         self.reload()
 
     def reload(self) -> None:
-        self.lock: Lock = read_lock(self.path)
-        self.file = functools.cache(lambda name: read_suite_file(self.folder / name))
+        """Read the lock and the tests again."""
+        self.lock = read_lock(self.path)
+        self.file.cache_clear()
+        self._follow_moved_files()
 
     @contextlib.contextmanager
     def editing(self) -> Iterator[None]:
         """Keep other processes out while the lock and its tests change, and then write the lock."""
-        with FileLock(self._project.data_folder() / "locks" / digest(str(self.folder))):
+        with self._guard("editing"), holding(self.folder):
             self.reload()
             yield
             write_lock(self.path, self.lock)
 
+    @contextlib.contextmanager
+    def turn(self, on_progress: OnProgress) -> Iterator[None]:
+        """Wait for others who are proving into this folder, so that a model is asked once and tests hold still."""
+        guard = self._guard("proving")
+        try:
+            held = guard.acquire(timeout=0)
+        except Timeout:
+            on_progress(Progress(f"Waiting for another run in {self.folder}"))
+            held = guard.acquire()
+        with held:
+            self.reload()
+            yield
+
+    def _guard(self, purpose: str) -> FileLock:
+        return FileLock(self._project.data_folder() / "locks" / f"{digest(str(self.folder))}-{purpose}")
+
     def name_of(self, path: Path) -> str:
+        """A file's name in the lock."""
         return Path(os.path.relpath(path, self.folder)).as_posix()
 
     def id_of(self, test: str) -> str:
@@ -50,34 +78,34 @@ class Ledger:
         return f"{self.name_of(self.base / file)}::{name}"
 
     def files(self) -> dict[str, SuiteFile]:
-        """The test files that carry criterion marks."""
-        found = [self.tests] if self.tests.is_file() else sorted(self.tests.rglob("*test*.py"))
-        paths = [p for p in found if not any(part.startswith(".") for part in p.relative_to(self.base).parts)]
-        marked = [
-            path for path in paths if path.is_file() and os.access(path, os.R_OK) and b"criterion" in path.read_bytes()
-        ]
-        return {self.name_of(path): self.file(self.name_of(path)) for path in marked}
+        """The files among the named tests that may carry criterion marks."""
+        paths = [self.tests] if self.tests.is_file() else suite_paths(self.tests)
+        return {name: self.file(name) for name in map(self.name_of, filter(_may_be_marked, paths))}
+
+    def story(self, key: str) -> LockedStory:
+        """What the lock knows of a story, which may be nothing."""
+        return self.lock.stories.get(key, LockedStory())
 
     def identified(self, story: Story) -> Story:
         """The story with the ids that its criteria had before."""
-        known = self.lock.stories.get(story.key, LockedStory())
+        known = self.story(story.key)
         return keep_ids(story, {name: criterion.text for name, criterion in known.criteria.items()}, known.retired)
 
-    def note_story(self, story: Story, criteria: Mapping[str, LockedCriterion] | None = None, **changes: str) -> None:
+    def note_story(self, story: Story, criteria: Mapping[str, LockedCriterion] | None = None) -> None:
         """Record a story's criteria. Without `criteria`, each keeps what is known of it and gets today's text."""
-        known = self.lock.stories.get(story.key, LockedStory())
+        known = self.story(story.key)
         current = criteria or {
             c.id: replace(known.criteria.get(c.id, LockedCriterion("")), text=c.wording, inferred=c.inferred)
             for c in story.criteria
         }
-        gone = {**known.retired, **{name: criterion.text for name, criterion in known.criteria.items()}}
-        retired = {name: text for name, text in gone.items() if name not in current}
-        noted = replace(known, criteria=current, retired=retired, **changes)  # type: ignore[arg-type]
-        self.lock = replace(self.lock, stories={**self.lock.stories, story.key: noted})
+        self.put_story(story.key, replace(known, criteria=current))
 
-    def _fingerprint(self, test: str) -> str | None:
-        file, _, name = test.partition("::")
-        return self.file(file).fingerprint(name)
+    def put_story(self, key: str, locked: LockedStory) -> None:
+        """Replace what is known of a story. The ids of criteria that it no longer has are retired."""
+        known = self.story(key)
+        gone = {**known.retired, **{name: criterion.text for name, criterion in known.criteria.items()}}
+        retired = {name: text for name, text in gone.items() if name not in locked.criteria}
+        self.lock = replace(self.lock, stories={**self.lock.stories, key: replace(locked, retired=retired)})
 
     def unchanged(self, test: str) -> LockedTest | None:
         """What the lock says of a test, if the test is still as it was then."""
@@ -85,91 +113,206 @@ class Ledger:
         return entry if entry and entry.fingerprint == self._fingerprint(test) else None
 
     def provenance(self, test: str) -> Provenance:
-        if entry := self.unchanged(test):
-            return Provenance(entry.basis, entry.passed)
+        """Where a test's expected values came from, and whether it has ever passed."""
         name, _, function = test.partition("::")
-        file = self.file(name)
-        written = file.function(function)
-        # With the lock lost, a generated test must not pass for a person's: that would make a guess a violation.
-        forgotten = not any(known.startswith(f"{name}::") for known in self.lock.tests)
-        if written and written.basis and file.generated and (file.intact or forgotten):
-            return Provenance(written.basis)
-        return Provenance(Basis.PERSON)
+        if self.file(name).function(function) is None:
+            self.file.cache_clear()  # another process may have written it since
+        entry = self._record(test)
+        return Provenance(entry.basis, entry.passed) if entry else Provenance(Basis.PERSON)
 
     def claims(self, stories: Sequence[Story]) -> list[Claim]:
-        wordings = {criterion.id: digest(criterion.wording) for story in stories for criterion in story.criteria}
+        """The stories' criteria, each with whether it is stale and what its tests leave open."""
+        files = self.files()
+        wordings = _wordings(stories)
         stale = {
             criterion
-            for test, entry in self.lock.tests.items()
+            for entry in self._records(files).values()
             for criterion, wording in entry.written_for.items()
-            if wordings.get(criterion, wording) != wording and self.unchanged(test)
+            if wordings.get(criterion, wording) != wording
         }
-        # Once a person has written tests for a criterion, its mutants say whether anything is still left out.
-        by_people = {
-            criterion
-            for name, file in self.files().items()
-            for function, written in file.functions.items()
-            for criterion in written.criteria
-            if not (file.generated and written.basis)
+        gaps = self._gaps(stories, files)
+        return [Claim(c, c.id in stale, gaps[c.id]) for story in stories for c in story.criteria]
+
+    def confirm(self, stories: Sequence[Story]) -> None:
+        """Accept every test of these stories as right for today's wording."""
+        wordings = _wordings(stories)
+        confirmed = {
+            test: replace(entry, written_for={c: wordings.get(c, old) for c, old in entry.written_for.items()})
+            for test, entry in self._records(self.files()).items()
+            if any(wordings.get(c, old) != old for c, old in entry.written_for.items())
         }
-        locked = {name: entry for story in self.lock.stories.values() for name, entry in story.criteria.items()}
-        gaps = {name: entry.gaps + entry.open for name, entry in locked.items() if name not in by_people}
-        for name, criterion in locked.items():
-            gaps[name] = (*(decision.gap for decision in criterion.decided if decision.gap), *gaps.get(name, ()))
-        return [Claim(c, c.id in stale, gaps.get(c.id, ())) for story in stories for c in story.criteria]
+        self.lock = replace(self.lock, tests={**self.lock.tests, **confirmed})
 
     def note_written(self, name: str, stories: Sequence[Story]) -> None:
-        """Record the tests of a file that was just generated. One that is as it was keeps its history."""
+        """Record the tests of a file that was just generated or removed. One that is as it was keeps its history."""
         self.file.cache_clear()
-        file, tests = self.file(name), {t: e for t, e in self.lock.tests.items() if not t.startswith(f"{name}::")}
-        criteria = [criterion for story in self.lock.stories.values() for criterion in story.criteria.values()]
+        file, wordings = self.file(name), _wordings(stories)
+        criteria = [criterion for story in stories for criterion in self.story(story.key).criteria.values()]
         upheld = {test for criterion in criteria for decision in criterion.decided for test in decision.upheld}
-        for test in file.tests():
-            written = file.function(test)
-            entry = self.unchanged(f"{name}::{test}")
-            if written and written.basis:
-                basis = Basis.PERSON if file.fingerprint(test) in upheld else written.basis
-                fingerprint, written_for = file.fingerprint(test) or "", _wordings(stories, written.criteria)
-                tests[f"{name}::{test}"] = LockedTest(basis, fingerprint, written_for, bool(entry and entry.passed))
+        tests = {test: entry for test, entry in self.lock.tests.items() if _file_of(test) != name}
+        for test in self._ids(name):
+            written, entry = file.function(test.partition("::")[2]), self.unchanged(test)
+            fingerprint = self._fingerprint(test)
+            if written and written.basis and fingerprint:
+                basis = Basis.PERSON if fingerprint in upheld else written.basis
+                written_for = {c: wordings[c] for c in written.criteria if c in wordings}
+                tests[test] = LockedTest(basis, fingerprint, written_for, bool(entry and entry.passed))
         self.lock = replace(self.lock, tests=tests)
 
     def note_results(self, results: Sequence[CheckResult], stories: Sequence[Story]) -> None:
         """Record which tests have passed, and the wording that each new or edited test was written for."""
-        tests = {test: entry for test, entry in self.lock.tests.items() if self._still_there(test)}
-        for result in results:
-            test = self.id_of(result.id)
-            if "::" in result.id and (fingerprint := self._fingerprint(test)):
-                entry = self.unchanged(test) or LockedTest(result.basis, fingerprint, {})
-                written_for = {**_wordings(stories, result.criteria), **entry.written_for}
-                tests[test] = replace(
-                    entry, written_for=written_for, passed=entry.passed or result.outcome is Outcome.PASSED
-                )
-        self.lock = replace(self.lock, tests=tests)
-
-    def _still_there(self, test: str) -> bool:
-        """A missing generated file will be written again, so its tests keep their history meanwhile."""
-        missing = not (self.folder / test.partition("::")[0]).exists()
-        return self._fingerprint(test) is not None or (missing and self.lock.tests[test].basis is not Basis.PERSON)
-
-    def confirm(self, stories: Sequence[Story]) -> None:
-        """Accept every test of these stories as right for today's wording."""
+        wordings = _wordings(stories)
+        ran = {self.id_of(result.id): result for result in results if "::" in result.id}
+        functions = set(map(_function_of, ran))
         tests = {
-            test: replace(entry, written_for={**entry.written_for, **_wordings(stories, tuple(entry.written_for))})
+            test: entry
             for test, entry in self.lock.tests.items()
+            if self._may_return(test, entry)
+            and not (_function_of(test) in functions and entry.written_for.keys() <= wordings.keys())
         }
+        for test, result in ran.items():
+            if fingerprint := self._fingerprint(test):
+                entry = self._record(test) or LockedTest(Basis.PERSON, fingerprint, {})
+                known = {**wordings, **entry.written_for}
+                written_for = {criterion: known[criterion] for criterion in result.criteria if criterion in known}
+                passed = entry.passed or result.outcome is Outcome.PASSED
+                tests[test] = replace(entry, written_for=written_for, passed=passed)
         self.lock = replace(self.lock, tests=tests)
 
+    def _fingerprint(self, test: str) -> str | None:
+        file, _, name = test.partition("::")
+        return self.file(file).fingerprint(name)
 
-def _wordings(stories: Sequence[Story], criteria: tuple[str, ...]) -> dict[str, str]:
-    return {c.id: digest(c.wording) for story in stories for c in story.criteria if c.id in criteria}
+    def _record(self, test: str) -> LockedTest | None:
+        """What is known of a test as it is now, from the lock or else from its docstring. None for a person's new one.
+
+        Whatever became of the lock or the test, a docstring that says `model` yields only to a review.
+        """
+        name, _, function = test.partition("::")
+        file = self.file(name)
+        written, entry = file.function(function), self.unchanged(test)
+        if written is None or written.basis is None:
+            return entry
+        if entry:
+            upheld = entry.basis is Basis.PERSON and written.basis is not Basis.PERSON
+            return entry if upheld else replace(entry, basis=written.basis)
+        fingerprint = file.fingerprint(function) or ""
+        if (earlier := self.lock.tests.get(test)) and not file.intact:
+            basis = Basis.MODEL if written.basis is Basis.MODEL else Basis.PERSON
+            return LockedTest(basis, fingerprint, {}, earlier.passed)
+        return LockedTest(written.basis, fingerprint, dict.fromkeys(written.criteria, digest(written.quote)))
+
+    def _records(self, files: Mapping[str, SuiteFile]) -> dict[str, LockedTest]:
+        """What is known of each test among those that were named."""
+        named = {*files, *(name for name in self._locked_files() if self._is_named(name))}
+        return {test: entry for name in named for test in self._ids(name) if (entry := self._record(test))}
+
+    def _ids(self, name: str) -> list[str]:
+        """A file's tests: those that reading it shows, with the rows of other parametrised ones from earlier runs."""
+        file = self.file(name)
+        seen = [test for test in self._locked_files().get(name, ()) if self.unchanged(test)]
+        functions = set(map(_function_of, seen))
+        read = (f"{name}::{test}" for test in file.tests())
+        return list(dict.fromkeys([*seen, *(test for test in read if test not in functions)]))
+
+    def _locked_files(self) -> Mapping[str, Sequence[str]]:
+        return _by_file(tuple(self.lock.tests))
+
+    def _is_named(self, name: str) -> bool:
+        return Path(os.path.normpath(self.folder / name)).is_relative_to(self.tests)
+
+    def _gaps(self, stories: Sequence[Story], files: Mapping[str, SuiteFile]) -> dict[str, tuple[str, ...]]:
+        """What keeps each criterion from being proven. Once a person has tested it, mutants alone say so."""
+        by_people = {criterion for name, file in files.items() for criterion in self._checked_by_people(name, file)}
+        free = {criterion for file in files.values() if file.by_model for criterion in file.generated_for}
+        stated: dict[tuple[str, bool], list[str]] = {}
+        for file in files.values():
+            for criterion, gap in file.gaps:
+                stated.setdefault((criterion, file.by_model), []).append(gap)
+        gaps = {}
+        for story in stories:
+            for name in (criterion.id for criterion in story.criteria):
+                entry = self.story(story.key).criteria.get(name, LockedCriterion(""))
+                left = [*(() if name in free else entry.gaps + entry.open), *stated.get((name, name in free), ())]
+                unclear = [decision.gap for decision in entry.decided if decision.gap]
+                gaps[name] = tuple(dict.fromkeys(unclear if name in by_people else unclear + left))
+        return gaps
+
+    def _checked_by_people(self, name: str, file: SuiteFile) -> set[str]:
+        if file.intact:
+            return set()
+        reading = assertions.SuiteFile(self.folder / name)
+        own = {test: written for test, written in file.functions.items() if written.basis is None}
+        checked = {c for test, written in own.items() if reading.checks_values(f"::{test}") for c in written.criteria}
+        # A mark that is given by a constant's name cannot be traced to its test here.
+        return checked | (set(reading.marks) - {c for written in file.functions.values() for c in written.criteria})
+
+    def _may_return(self, test: str, entry: LockedTest) -> bool:
+        """Whether to keep a test's history. A broken file may be mended, and a missing generated one written again."""
+        name, _, function = test.partition("::")
+        file = self.file(name)
+        if not file.digest:
+            return entry.basis is not Basis.PERSON or (self.folder / name).exists()
+        return bool(file.function(function) or self.unchanged(test))
+
+    def _follow_moved_files(self) -> None:
+        """Carry history over to a file that the lock does not know, from a missing one that held the same tests."""
+        known = self._locked_files()
+        missing = [name for name in known if not (self.folder / name).exists()]
+        arrived = {name: file for name, file in self.files().items() if name not in known} if missing else {}
+        homes = {}
+        for test in (test for name in missing for test in known[name]):
+            function, entry = test.partition("::")[2], self.lock.tests[test]
+            same = (name for name, file in arrived.items() if file.fingerprint(function) == entry.fingerprint)
+            if home := next(same, None):
+                homes[test] = f"{home}::{function}"
+        self.lock = replace(self.lock, tests={homes.get(test, test): entry for test, entry in self.lock.tests.items()})
+
+
+def suite_paths(folder: Path) -> Iterator[Path]:
+    """The files under a folder that are named like tests, outside hidden folders and environments."""
+    for place, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name[0] != "." and not Path(place, name, "pyvenv.cfg").exists())
+        yield from (Path(place, name) for name in sorted(names) if name.endswith(".py") and "test" in name)
+
+
+def _may_be_marked(path: Path) -> bool:
+    try:
+        return path.is_file() and path.name != "conftest.py" and "criterion" in read_source(path)
+    except InputError:
+        return False  # pytest will say what is wrong with it
+
+
+def _file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def _function_of(test: str) -> str:
+    file, _, name = test.partition("::")
+    return f"{file}::{name.partition('[')[0]}"
+
+
+@functools.lru_cache(maxsize=1)
+def _by_file(tests: tuple[str, ...]) -> Mapping[str, Sequence[str]]:
+    grouped: dict[str, list[str]] = {}
+    for test in tests:
+        grouped.setdefault(_file_of(test), []).append(test)
+    return grouped
+
+
+def _wordings(stories: Sequence[Story]) -> dict[str, str]:
+    return {criterion.id: digest(criterion.wording) for story in stories for criterion in story.criteria}
+
+
+def locks_below(folder: Path) -> list[Path]:
+    """The lock files in the two levels of folders under this one."""
+    return sorted([*folder.glob(f"[!.]*/{LOCK_NAME}"), *folder.glob(f"[!.]*/[!.]*/{LOCK_NAME}")])
 
 
 def _lock_folder(base: Path, root: Path) -> Path:
     """The tests' own folder, unless part of a suite was named and its lock is above, or one lock is below."""
-    above = [
-        folder for folder in (base, *base.parents) if folder == base or (folder.is_relative_to(root) and folder != root)
-    ]
+    above = [base, *(folder for folder in base.parents if folder.is_relative_to(root) and folder != root)]
     if found := next((folder for folder in above if (folder / LOCK_NAME).exists()), None):
         return found
-    below = [*base.glob(f"[!.]*/{LOCK_NAME}"), *base.glob(f"[!.]*/[!.]*/{LOCK_NAME}")]
+    below = locks_below(base)
     return below[0].parent if len(below) == 1 else base

@@ -1,9 +1,11 @@
 """Gives stories their verdicts from the tests that exist, and keeps the run."""
 
 import json
+import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from storyproof.domain.judgement import failing
 from storyproof.domain.progress import OnProgress, silent
@@ -16,22 +18,29 @@ from storyproof.formats.reports.report import Report, Usage, build_report
 from storyproof.formats.sources import ReadOptions
 from storyproof.formats.stories import read_stories
 from storyproof.generate.coverage import Coverage
-from storyproof.generate.inference import with_criteria
+from storyproof.generate.inference import with_known_criteria
+from storyproof.sandbox import isolation
 from storyproof.verify.engine import verify as run_verification
 from storyproof.workspace.briefs import BRIEF_FILE, brief_text
-from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.ledger import Ledger, locks_below
 from storyproof.workspace.project import Project
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
 class Brief:
-    """What to work on. Whatever is left out comes from the project's settings."""
+    """What to work on. Whatever is left out comes from the project's settings.
+
+    The stored run names its paths from `anchor`, by default the project's root.
+    """
 
     stories: Sequence[str | Path] = ()
     code: Path | None = None
     tests: Path | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
     fail_on: Collection[Verdict] | None = None
+    anchor: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -45,16 +54,19 @@ class Material:
 
 
 def gather(project: Project, brief: Brief) -> Material:
+    """Read the stories, and fill in from the settings what the brief leaves out."""
     settings = project.settings
-    given = {"STORY": brief.stories or settings.stories, "--code": brief.code or settings.code}
-    for name, value in (given | {"--tests": brief.tests or settings.tests}).items():
-        if not value:
-            raise InputError("missing_argument", f"{name} is missing; give it, or set it once with `storyproof init`")
-    code, tests = brief.code or settings.code, brief.tests or settings.tests
-    assert code
-    assert tests
-    found = read_stories(brief.stories or settings.stories, brief.reading)
+    paths = _required("STORY", brief.stories or settings.stories or None)
+    code = _required("--code", brief.code or settings.code)
+    tests = _required("--tests", brief.tests or settings.tests)
+    found = read_stories(paths, brief.reading)
     return Material(found.stories, code, tests, tuple(map(str, found.warnings)))
+
+
+def _required(name: str, value: _Value | None) -> _Value:
+    if value is None:
+        raise InputError("missing_argument", f"{name} is missing; give it, or set it once with `storyproof init`")
+    return value
 
 
 def verify(project: Project, brief: Brief, *, confirm: bool = False, on_progress: OnProgress = silent) -> Report:
@@ -66,24 +78,38 @@ def verify(project: Project, brief: Brief, *, confirm: bool = False, on_progress
         remedy = "list them under a heading such as `Acceptance criteria`, or let `storyproof prove` propose some"
         raise InputError("no_criteria", f"{stories[0].position or stories[0].key}: no criteria were found; {remedy}")
     warnings = [*material.warnings, *(f"{story.key} has no criteria" for story in stories if not story.criteria)]
+    stories = [story for story in stories if story.criteria]
+    if len(others := locks_below(ledger.base)) > 1:
+        warnings.append(f"{others[0]} and {len(others) - 1} more lock files are not read; verify each folder by itself")
     if confirm and material.tests.exists():
         with ledger.editing():
             ledger.confirm(stories)
     verification = check(project, ledger, stories, material.code, on_progress)
     warnings += remember(ledger, stories, verification)
-    return conclude(project, ledger, verification, "verify", brief.fail_on, warnings, brief=brief)
+    settled = replace(brief, code=material.code, tests=material.tests)
+    return conclude(project, ledger, verification, "verify", brief.fail_on, warnings, brief=settled)
 
 
 def remembered(story: Story, ledger: Ledger) -> Story:
-    """A story without criteria, with those that were proposed for it before."""
-    known = ledger.lock.stories.get(story.key)
-    return with_criteria(story, [c.text for c in known.criteria.values() if c.inferred] if known else [])
+    """A story without criteria, with those that `prove` inferred for it."""
+    return with_known_criteria(story, ledger.story(story.key))
+
+
+def may_run_model_code(project: Project) -> bool:
+    """Whether code that a model wrote freely may run: in isolation, or where the user has chosen to do without."""
+    return project.settings.sandbox.mode == "off" or isolation(project.settings.sandbox).on
 
 
 def check(
     project: Project, ledger: Ledger, stories: Sequence[Story], code: Path, on_progress: OnProgress
 ) -> Verification:
-    rules = [ledger.lock.stories[story.key].rules for story in stories if story.key in ledger.lock.stories]
+    """Run the stories' tests and judge them. Nothing is written."""
+    # Collecting imports every file, so it matters not which story this one is for.
+    by_model = [name for name, file in ledger.files().items() if file.by_model]
+    if by_model and not may_run_model_code(project):
+        remedy = "read it, and then either add --sandbox off or delete its first line to make it your own"
+        raise InputError("sandbox_needed", f"a model wrote {by_model[0]}, and nothing isolates it here; {remedy}")
+    rules = [ledger.story(story.key).rules for story in stories]
     return run_verification(
         ledger.claims(stories),
         code=code,
@@ -131,14 +157,19 @@ def conclude(
     report = build_report(
         verification, kind=kind, failing=failed, model=model, usage=usage, written=shown, warnings=warnings
     )
+    files = _evidence(ledger, verification)
+    files |= {f"replies/{n:03}.json": json.dumps(reply, indent=2).encode() for n, reply in enumerate(replies, 1)}
+    if brief:
+        anchored = replace(project, root=brief.anchor or project.root)
+        files[BRIEF_FILE] = brief_text(anchored, brief.stories, brief.code, brief.tests, brief.reading).encode()
+    return project.record(report, files)
+
+
+def _evidence(ledger: Ledger, verification: Verification) -> dict[str, bytes]:
+    """The test files that ran, with their conftest files and the lock."""
     ran = {ledger.base / test.id.partition("::")[0] for result in verification.criteria for test in result.tests}
     folders = {folder for path in ran for folder in path.parents if folder.is_relative_to(ledger.base)}
-    paths = [path for path in (*ran, *(folder / "conftest.py" for folder in folders)) if path.is_file()]
-    files = {f"tests/{p.relative_to(ledger.base).as_posix()}": p.read_bytes() for p in paths if ".." not in p.parts}
-    files[f"tests/{ledger.path.name}"] = lock_text(ledger.lock).encode(errors="replace")
-    files |= {
-        f"replies/{number:03}.json": json.dumps(reply, indent=2).encode() for number, reply in enumerate(replies, 1)
-    }
-    if brief:
-        files[BRIEF_FILE] = brief_text(project, brief.stories, brief.code, brief.tests, brief.reading).encode()
-    return project.record(report, files)
+    paths = [*ran, *(folder / name for folder in folders for name in ("conftest.py", "__init__.py"))]
+    inside = [path for path in paths if ".." not in path.parts and path.is_file() and os.access(path, os.R_OK)]
+    files = {f"tests/{path.relative_to(ledger.base).as_posix()}": path.read_bytes() for path in inside}
+    return files | {f"tests/{ledger.path.name}": lock_text(ledger.lock).encode(errors="replace")}

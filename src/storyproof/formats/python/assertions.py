@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from storyproof.errors import InputError
-from storyproof.formats.python import read_source
+from storyproof.formats.python.syntax import parse_text, read_source
 from storyproof.formats.python.trees import Function, dotted, header_lines, last_name
 
 _MARK = re.compile(r"""^[^#\n]*?\bcriterion\s*\(((?:\s*(?:"[^"\n]*"|'[^'\n]*')\s*,?)+)""", re.MULTILINE)
@@ -33,14 +33,17 @@ _NEGATIONS |= {negated: plain for plain, negated in _NEGATIONS.items()}
 
 
 class SuiteFile:
-    """One file of the user's tests. If it cannot be parsed, only `marks` knows anything."""
+    """One file of the user's tests. If it cannot be parsed, only `marks` knows anything.
 
-    def __init__(self, path: Path) -> None:
+    It is read from `path`, unless its `text` is given.
+    """
+
+    def __init__(self, path: Path, text: str | None = None) -> None:
         self.text = ""
         self.tree = ast.Module(body=[], type_ignores=[])
         try:
-            self.text = read_source(path)
-            self.tree = ast.parse(self.text)
+            self.text = read_source(path) if text is None else text
+            self.tree = parse_text(self.text)
         except InputError:
             self.text = path.read_bytes().decode(errors="replace") if path.is_file() else ""
         except (SyntaxError, ValueError, RecursionError):

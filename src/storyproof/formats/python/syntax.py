@@ -38,7 +38,7 @@ def parse_file(path: Path) -> ast.Module:
     """Parse a file, or say where it is broken."""
     text = read_source(path)
     try:
-        return _parse(text)
+        return parse_text(text)
     except SyntaxError as error:
         line = error.lineno or text.count("\n", 0, max(text.find("\0"), 0)) + 1
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -61,7 +61,7 @@ def too_deep(path: Path) -> InputError:
 def parse_expression(text: str) -> ast.expr | None:
     """Parse a quoted annotation, or return None if it is only prose."""
     try:
-        match _parse(f"({text}\n)").body:
+        match parse_text(f"({text}\n)").body:
             case [ast.Expr(value)]:
                 return value
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -77,7 +77,7 @@ def spell(node: ast.AST) -> str:
     return ast.unparse(node)
 
 
-def _parse(text: str) -> ast.Module:
-    # Warnings about the user's escape sequences are not ours to print.
+def parse_text(text: str) -> ast.Module:
+    """Like `ast.parse`, without warnings about escape sequences, which are not ours to print."""
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)

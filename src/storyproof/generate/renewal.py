@@ -1,0 +1,207 @@
+"""Brings a story's locked rules up to date. Whatever still stands is kept, so that nobody is asked twice."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from storyproof.domain.lock import NO_MODEL, LockedCriterion, LockedStory, digest
+from storyproof.domain.progress import OnProgress, Progress, silent
+from storyproof.domain.rules import Effect, Rule
+from storyproof.domain.signatures import Outline, Role, Target, Type
+from storyproof.domain.story import Story
+from storyproof.domain.verdicts import Basis
+from storyproof.errors import InputError
+from storyproof.generate.composing import compose
+from storyproof.generate.containment import contained
+from storyproof.generate.drafting import Drafted, draft_rules, read_and_check
+from storyproof.generate.free_form import write_tests
+from storyproof.generate.pins import outlasting
+from storyproof.generate.surroundings import Surroundings
+from storyproof.models.gateway import Gateway
+
+
+@dataclass(frozen=True)
+class Renewal:
+    """The means of making rules and tests.
+
+    `surroundings` gives what free-form tests may use, or else the reason why none can be written.
+    """
+
+    outline: Outline
+    gateway: Gateway
+    surroundings: Callable[[Sequence[Target]], Surroundings | str]
+    regenerate: bool = False
+    capable: bool | None = None
+    on_progress: OnProgress = silent
+
+    def starts_over(self, known: LockedStory) -> bool:
+        """Whether to ask again though nothing changed: on request, or because there was no model to ask before."""
+        return self.regenerate or (known.model == NO_MODEL and self.gateway.enabled)
+
+    def renew(self, story: Story, known: LockedStory, targets: tuple[Target, ...]) -> LockedStory | None:
+        """What the lock should hold for the story, or None if what it holds is current."""
+        signatures = {target.id: _signature(target) for target in targets if target.role is not Role.PROPERTY}
+        standing = _standing(story, known, signatures)
+        unchanged = known.revision == story.revision and known.signatures == signatures
+        if unchanged and len(standing) == len(known.criteria) == len(story.criteria) and not self.starts_over(known):
+            return None
+        standing |= outlasting(known, story, targets)
+        gone = self._gone(story, known)
+        kept = self._kept(story, standing, targets)
+        drafted = self._drafted(story, targets, kept)
+        carried = kept if self.regenerate else {**{n: replace(e, source="") for n, e in standing.items()}, **kept}
+        criteria = {
+            c.id: replace(
+                carried.get(c.id, LockedCriterion("")),
+                text=c.wording,
+                inferred=c.inferred,
+                read_from=digest(c.wording),
+                rules=drafted[c.id].rules,
+                gaps=drafted[c.id].gaps,
+            )
+            for c in story.criteria
+        }
+        renewed = replace(
+            known, criteria=criteria, model=self.gateway.name, revision=story.revision, signatures=signatures
+        )
+        renewed = self._with_free_form(story, renewed, targets, [name for name in criteria if name not in kept])
+        for name, target in gone.items():
+            if not (_tested(renewed.criteria[name].rules) or renewed.criteria[name].source):
+                remedy = "restore it, name what took its place with --target, or drop the tests with --regenerate"
+                raise InputError("target_gone", f"the tests of {name} call {target}, which the code has lost; {remedy}")
+        return renewed
+
+    def _gone(self, story: Story, known: LockedStory) -> dict[str, str]:
+        """For unchanged criteria, what their tests call and the code has lost. Such tests must not quietly vanish."""
+        present = {target.id for target in self.outline.targets}
+        gone = {
+            criterion.id: target
+            for criterion in story.criteria
+            if (entry := known.criteria.get(criterion.id)) and entry.read_from == digest(criterion.wording)
+            for target in (known.signatures if entry.source else [rule.target for rule in _tested(entry.rules)])
+            if target not in present and not self.regenerate
+        }
+        modules = {target.module for target in self.outline.targets}
+        for target in gone.values():
+            module = target.partition(":")[0]
+            about = (f"{module.rpartition('.')[2]}{end}:" for end in (".py", "/__init__.py", "\\__init__.py"))
+            faults = [warning for file in about for warning in self.outline.warnings if file in warning]
+            if faults and module not in modules:
+                raise InputError("code_syntax", faults[0])
+        return gone
+
+    def _kept(
+        self, story: Story, standing: Mapping[str, LockedCriterion], targets: tuple[Target, ...]
+    ) -> dict[str, LockedCriterion]:
+        """What a person decided, and what a model judged unless a neighbour has changed how the criterion reads."""
+        decided = {name: entry for name, entry in standing.items() if entry.decided or _has(entry, Basis.PERSON)}
+        judged = {name: entry for name, entry in standing.items() if entry.source or _has(entry, Basis.MODEL)}
+        if self.regenerate or not judged:
+            return decided
+
+        def reading(criteria: Collection[str]) -> set[object]:
+            return {_claim(draft.rule) for draft in read_and_check(_only(story, criteria), targets, self.outline)}
+
+        read, _ = contained([criterion.id for criterion in story.criteria], reading, reading)
+        return decided | {
+            name: entry
+            for name, entry in judged.items()
+            if all(_claim(rule) in read for rule in _tested(entry.rules) if rule.basis is Basis.STORY)
+        }
+
+    def _drafted(
+        self, story: Story, targets: tuple[Target, ...], kept: Mapping[str, LockedCriterion]
+    ) -> dict[str, Drafted]:
+        given = {name: Drafted(entry.rules, entry.gaps) for name, entry in kept.items()}
+
+        def draft(criteria: Collection[str]) -> dict[str, Drafted]:
+            if not criteria:
+                return {}
+            return draft_rules(
+                _only(story, criteria),
+                targets,
+                self.outline,
+                self.gateway,
+                kept={name: given[name] for name in criteria if name in given},
+                capable=self.capable,
+                on_progress=self.on_progress,
+            )
+
+        names = [criterion.id for criterion in story.criteria]
+        drafted, failures = contained(
+            names, draft, lambda one: read_and_check(_only(story, one), targets, self.outline)
+        )
+        if not failures:
+            return drafted
+        # What could not be read may be an exception to the rest, so none of that is certain any more.
+        unsure = {name: replace(one, rules=tuple(map(_doubted, one.rules))) for name, one in drafted.items()}
+        return unsure | {name: given.get(name, Drafted(gaps=(gap,))) for name, gap in failures.items()}
+
+    def _with_free_form(
+        self, story: Story, locked: LockedStory, targets: tuple[Target, ...], fresh: Collection[str]
+    ) -> LockedStory:
+        """Have a capable model write tests for the freshly read criteria that rules do not cover."""
+        if not fresh or not self.gateway.enabled or self.capable is False:
+            return locked
+        _, left_open = compose(story, locked, targets, self.outline)
+        wanting = [c for c in story.criteria if c.id in fresh and (locked.criteria[c.id].gaps or left_open.get(c.id))]
+        surroundings = self.surroundings(targets) if wanting else ""
+        has_subject = targets or (isinstance(surroundings, Surroundings) and surroundings.fixtures)
+        if not (wanting and has_subject and (self.capable or not self.gateway.info.small)):
+            return locked
+        criteria = dict(locked.criteria)
+        for done, criterion in enumerate(wanting):
+            self.on_progress(Progress(f"Asking the model for tests of {story.key}", done, len(wanting), "criteria"))
+            source, reason = (
+                ("", surroundings)
+                if isinstance(surroundings, str)
+                else write_tests(criterion, story, surroundings, self.gateway)
+            )
+            gaps = criteria[criterion.id].gaps + left_open.get(criterion.id, ())
+            told = criteria[criterion.id].gaps if source else (f"{gaps[0]}; {reason}", *gaps[1:])
+            criteria[criterion.id] = replace(criteria[criterion.id], source=source, gaps=told)
+        self.on_progress(Progress(f"Asking the model for tests of {story.key}", len(wanting), len(wanting), "criteria"))
+        return replace(locked, criteria=criteria)
+
+
+def _standing(story: Story, known: LockedStory, signatures: Mapping[str, str]) -> dict[str, LockedCriterion]:
+    """The entries whose text is as it was, and so are the signatures that they rest on."""
+    changed = {name for name, signature in known.signatures.items() if signatures.get(name) != signature}
+    return {
+        criterion.id: entry
+        for criterion in story.criteria
+        if (entry := known.criteria.get(criterion.id)) and entry.read_from == digest(criterion.wording)
+        if entry.inferred == criterion.inferred
+        if changed.isdisjoint(changed if entry.source else (rule.target for rule in entry.rules))
+    }
+
+
+def _signature(target: Target) -> str:
+    """A digest of a signature, with nothing that a function's body can change."""
+
+    def spelled(type_: Type) -> object:
+        fields = [(f.name, spelled(f.type), f.default, f.keyword_only, f.positional_only) for f in type_.fields]
+        return type_.kind.value, type_.name, type_.choices, type_.optional, [*map(spelled, type_.items)], fields
+
+    whole = Type(target.returns.kind, items=(target.returns,), fields=target.parameters)
+    return digest(ascii((target.is_async, spelled(whole))))
+
+
+def _only(story: Story, criteria: Collection[str]) -> Story:
+    return replace(story, criteria=tuple(criterion for criterion in story.criteria if criterion.id in criteria))
+
+
+def _has(entry: LockedCriterion, basis: Basis) -> bool:
+    return any(rule.basis is basis for rule in entry.rules)
+
+
+def _tested(rules: Iterable[Rule]) -> list[Rule]:
+    return [rule for rule in rules if rule.effect is not Effect.UNREAD]
+
+
+def _claim(rule: Rule) -> object:
+    """What a rule says, apart from its place among the others."""
+    return rule.criterion, rule.target, rule.effect, rule.value, rule.when, rule.part, rule.arguments
+
+
+def _doubted(rule: Rule) -> Rule:
+    return replace(rule, basis=Basis.MODEL) if rule.basis is Basis.STORY else rule
