@@ -88,7 +88,7 @@ def command(
     forgotten = [review.forget(name) for name in forget]
     for name in forgotten:
         out.line(f"The decisions on {name} are forgotten; `storyproof prove` writes its tests anew.")
-    asking = not (named or forget or listing or out.json) and sys.stdin.isatty() and sys.stdout.isatty()
+    asking = not (named or forget or listing or out.json) and _in_a_terminal()
     if asking:
         sitting.ask_all()
     left = review.disputes()
@@ -99,6 +99,10 @@ def command(
     count = f"{len(left)} dispute{'s are' if len(left) > 1 else ' is'} open."
     out.line(f"{count} {_HOW_TO_ANSWER}" if left and not asking else count if left else "No dispute is open.")
     out.document({"disputes": [d.as_json() for d in left], "decisions": sitting.decisions, "forgotten": forgotten})
+
+
+def _in_a_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
 def _check_usage(

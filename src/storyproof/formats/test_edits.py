@@ -20,7 +20,8 @@ def function_source(text: str, function: str) -> str:
 def without_test(text: str, function: str) -> str:
     """The module without a function, or nothing if that was its last test."""
     node, lines = _needed(text, function), _lines(text)
-    rest = b"".join([*lines[: _first_line(node) - 1], *lines[node.end_lineno :]]).decode()
+    before, after = b"".join(lines[: _first_line(node) - 1]), b"".join(lines[node.end_lineno :]).lstrip(b"\r\n")
+    rest = (before + after).decode().rstrip() + "\n"
     if "::" in function:
         return with_skip(text, function)  # its class may need a body
     return rest if any(inner.name.startswith("test") for _, inner in _functions(ast.parse(rest).body, "")) else ""

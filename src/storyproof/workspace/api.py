@@ -10,8 +10,11 @@ from storyproof.domain.story import Story
 from storyproof.formats.reports.report import Report
 from storyproof.formats.stories import read_stories
 from storyproof.formats.suites import read_cases
+from storyproof.generate.lint import Finding
+from storyproof.workspace.linting import lint
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving import Approach, prove
+from storyproof.workspace.reviewing import Review
 from storyproof.workspace.verifying import Brief, verify
 
 Paths: TypeAlias = str | Path | Iterable[str | Path]
@@ -60,6 +63,14 @@ class Workspace:
     ) -> Report:
         """Give each criterion its verdict from the tests that are marked with it. No model is asked."""
         return verify(self._project, _brief(stories, code, tests), confirm=confirm, on_progress=on_progress)
+
+    def review(self, stories: Paths = (), *, code: str | Path | None = None, tests: str | Path | None = None) -> Review:
+        """The disputed tests, by default the latest run's, with a method for each answer."""
+        return Review(self._project, _brief(stories, code, tests))
+
+    def lint(self, stories: Paths = (), *, code: str | Path | None = None) -> tuple[Finding, ...]:
+        """The questions that the stories leave for their authors."""
+        return lint(self._project, _brief(stories, code, None)).findings
 
 
 def _listed(paths: Paths) -> list[str | Path]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from storyproof.domain.decisions import Answer, Decision
-from storyproof.domain.lock import LockedCriterion, digest
+from storyproof.domain.lock import LockedCriterion, LockedTest, digest
 from storyproof.domain.rules import Rule
 from storyproof.domain.signatures import Outline, Target
 from storyproof.domain.story import Story
@@ -14,13 +14,15 @@ from storyproof.domain.verdicts import Basis
 from storyproof.errors import InputError
 from storyproof.formats.atomic import write_atomically
 from storyproof.formats.test_edits import with_expected, with_skip, without_test
-from storyproof.formats.test_files import sealed, suite_file
+from storyproof.formats.test_files import sealed, suite_file, with_gaps
 from storyproof.generate.checks import Check, Claimed
 from storyproof.generate.corrections import corrected, stated_rule, with_rules, withdrawn
 from storyproof.generate.disputes import Dispute, Failure
 from storyproof.generate.pins import pin_of
 from storyproof.generate.targets import find_targets
 from storyproof.workspace.authoring import Author
+
+_BOM = "\ufeff"
 
 
 def rendered_checks(author: Author, story: Story) -> dict[str, Check]:
@@ -60,9 +62,8 @@ class Decider:
         own = [f.check for f in failures if f.check and f.criterion == self.dispute.criterion.id]
         pins = tuple(pin_of(check, check.rule.id) for check in own)
         self._record(Answer.CODE, pins=pins, upheld=tuple(dict.fromkeys(f.fingerprint for f in failures)))
-        tests = dict(self.ledger.lock.tests)
-        tests |= {f.test: replace(tests[f.test], basis=Basis.PERSON) for f in failures if f.test in tests}
-        self.ledger.lock = replace(self.ledger.lock, tests=tests)
+        for failure in failures:
+            self._vouch(failure.test, failure.fingerprint)
         self._write()
 
     def question(self, question: str) -> None:
@@ -87,7 +88,8 @@ class Decider:
         if left_out and not rules:
             what = f"the rule `{dispute.about}`" if dispute.rule else dispute.about
             gap = f"{what} was {'withdrawn' if values else 'dropped'} in review, and no rule took its place"
-            self._set(gaps=(gap, *self.entry.gaps))
+            text = self.entry.source and with_gaps(self.entry.source, [(dispute.criterion.id, gap)])
+            self._set(gaps=(gap, *self.entry.gaps), source=text)
         self._write()
 
     def _correct_rule(self, rule: Rule, given: list[tuple[Failure, str]], rules: list[Rule]) -> bool:
@@ -105,7 +107,7 @@ class Decider:
             was_a_value = failure.check and failure.check.claimed is Claimed.EQUALS
             if not was_a_value or check.claimed is not Claimed.EQUALS or self._lacks_imports(failure, check):
                 raise InputError("edited_tests", f"{failure.file} was edited; change the test there, or drop it")
-            self._edit(failure.file, with_expected, failure.function, failure.row, source(check.expected))
+            self._give_in_file(failure, source(check.expected))
         self._skip_in_edited_files(gone - answered)
         return any(check.rule == rule and key not in answered for key, check in before.items())
 
@@ -115,39 +117,42 @@ class Decider:
     def _correct_test(self, given: list[tuple[Failure, str]], rules: list[Rule]) -> bool:
         """Correct a test that no rule gave, in its model's module or else in its file. Returns as `_correct_rule`."""
         first, text = self.dispute.failures[0], self.entry.source
-        module = suite_file(sealed(text))
-        named = (test.partition("[")[0] for test in module.tests() if module.fingerprint(test) == first.fingerprint)
-        function = None if self.edited else next(named, None)
-        written = self.ledger.file(first.file).function(first.function)
-        answered = {failure.row for failure, _ in given}
-        rest = [row for row in (written.rows if written else ()) if row not in answered]
+        if given and first.row:
+            # One value would vouch for the whole function, with rows that nobody has looked at.
+            raise InputError("bad_value", f"{first.function} has several rows; give the right rule, or drop it")
         upheld: tuple[str, ...] = ()
-        if function is None:
-            for failure, value in given:
-                self._edit(first.file, with_expected, first.function, failure.row, value)
-            rows = [f"{first.function}[{row}]" for row in rest] or [first.function] * (not given)
-            self._skip_in_edited_files(
-                {self.ledger.file(first.file).fingerprint(row) or "" for row in rows}, first.file
-            )
+        in_source = not self.edited and suite_file(text).function(first.function)
+        if given and in_source:
+            text = with_expected(text, first.function, "", given[0][1])
+            upheld = (suite_file(text).fingerprint(first.function) or "",)
         elif given:
-            for failure, value in given:
-                text = with_expected(text, function, failure.row, value)
-            for row in rest:
-                text = with_skip(text, function, row)
-            module = suite_file(sealed(text))
-            upheld = tuple(module.fingerprint(f"{function}[{row}]") or "" for row in answered)
-            self._set(source=text)
+            self._give_in_file(first, given[0][1])
+        elif in_source:
+            text = without_test(text, first.function)
         else:
-            self._set(source=without_test(text, function))
+            self._edit(first.file, with_skip, first.function)
+        self._set(source=text)
         if rules:
             self._set_rules(with_rules(self.rules, None, rules, self.dispute.criterion.text, self.targets))
         self._record(Answer.TEST, upheld=upheld)
-        return bool(rest) or not given
+        return not given
 
-    def _skip_in_edited_files(self, fingerprints: set[str], also: str = "") -> None:
+    def _give_in_file(self, failure: Failure, value: str) -> None:
+        """Put a person's value into a file that they edited, and note that this test is now theirs."""
+        self._edit(failure.file, with_expected, failure.function, failure.row, value)
+        file = suite_file(self.edits[failure.file].removeprefix(_BOM))
+        self._vouch(failure.test, file.fingerprint(failure.test.partition("::")[2]) or "")
+
+    def _vouch(self, test: str, fingerprint: str) -> None:
+        tests = self.ledger.lock.tests
+        known = tests.get(test, LockedTest(Basis.PERSON, fingerprint, {}))
+        vouched = replace(known, basis=Basis.PERSON, fingerprint=fingerprint)
+        self.ledger.lock = replace(self.ledger.lock, tests={**tests, test: vouched})
+
+    def _skip_in_edited_files(self, fingerprints: set[str]) -> None:
         """Such a file is never written again, so wrong tests are marked in place, and nothing is taken out of it."""
         for name, file in self.ledger.files().items():
-            for test in file.tests() if name == also or (file.generated and not file.intact) else ():
+            for test in file.tests() if file.generated and not file.intact else ():
                 is_guess = self.ledger.provenance(f"{name}::{test}").basis is Basis.MODEL
                 if file.fingerprint(test) in fingerprints and is_guess:
                     function, _, row = test.partition("[")
@@ -158,7 +163,7 @@ class Decider:
             text = self.edits.get(name) or (self.ledger.folder / name).read_bytes().decode()
         except (OSError, UnicodeError) as error:
             raise InputError("edited_tests", f"{name} cannot be read as UTF-8; change the test there") from error
-        mark = "\ufeff" * text.startswith("\ufeff")
+        mark = _BOM * text.startswith(_BOM)
         self.edits[name] = mark + change(text.removeprefix(mark), *arguments)
 
     def _record(self, answer: Answer, **details: Any) -> None:

@@ -10,8 +10,8 @@ from storyproof.generate.lint.findings import Code, Finding, finding
 from storyproof.generate.lint.sentences import VALUES, Sentence, quoted
 from storyproof.generate.reading.english import AUXILIARIES, DETERMINERS, NEGATIONS, NO, YES, root
 from storyproof.generate.reading.phrases import Phrase, Token
-from storyproof.generate.reading.scope import noun_end
-from storyproof.generate.reading.units import CENT, spell, unit_after, unit_named
+from storyproof.generate.reading.scope import noun_end, unit_after
+from storyproof.generate.reading.units import CENT, spell, unit_named
 
 _SINGLE_VALUED = "(is|are|be|~cost|~return|~raise|~equal|~default to|(~expire|~lock|out) after) $"
 _CHANGES_COUNT = (

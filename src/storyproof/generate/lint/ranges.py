@@ -17,6 +17,7 @@ MAX_TIERS = 300  # per story, since every pair is compared
 
 _CATCH_ALL = "otherwise|else|(any|all|every) other|the rest|by default"
 _PRECEDENCE = "unless|except|instead|regardless|whatever|~override|precedence|priority|even"
+_ONE_OF_MANY = "(~show|~display|~log|~send|~include|~contain|~list|~offer) _{0,3} STR"
 _CONTINUOUS = ("mass", "length", "miles", "volume", "money")
 
 
@@ -48,21 +49,22 @@ def _overlap(one: Tier, other: Tier, tiers: Sequence[Tier]) -> Iterator[Finding]
     both = f"{quoted(one.sentence.words)} and {quoted(other.sentence.words)}"
     nested = common in ((one.low, one.high), (other.low, other.high))
     example = next((tier for tier in (one, other) if tier.is_point and tier.sentence.example), None)
+    touch = common[0] == common[1] and content(one.outcome) != content(other.outcome)
+    is_settled = common[0] == common[1] and any(tier.is_point and tier.holds(common[0]) for tier in tiers)
     if rivals and (one.low, one.high) == (other.low, other.high):
         yield finding(Code.CONTRADICTION, criteria, f"{both} cannot both hold. Which is meant?")
     elif rivals and example:
         rules = [t for t in tiers if not t.is_point and t.shares_scale(example) and t.holds(example.low)]
         if all(_are_rivals(rule, example) for rule in rules if rule.setting <= example.setting):
             yield finding(Code.CONTRADICTION, criteria, f"{both} cannot both hold. Is the rule or the example wrong?")
-    elif not nested and (rivals or (common[0] == common[1] and content(one.outcome) != content(other.outcome))):
-        if not any(tier.is_point and tier.holds(common[0]) and not tier.sentence.example for tier in tiers):
-            covers = f"{quoted(one.condition)} and {quoted(other.condition)} both cover {_stretch(*common, one)}"
-            yield finding(Code.OVERLAP, criteria, f"{covers}. Which applies?")
+    elif not nested and (rivals or touch) and not is_settled:
+        covers = f"{quoted(one.condition)} and {quoted(other.condition)} both cover {_stretch(*common, one)}"
+        yield finding(Code.OVERLAP, criteria, f"{covers}. Which applies?")
 
 
 def _are_rivals(one: Tier, other: Tier) -> bool:
     """Whether two outcomes say different things of the same matter."""
-    if not (one.is_fixed and other.is_fixed):
+    if not (one.is_fixed and other.is_fixed) or one.outcome.search(_ONE_OF_MANY):
         return False
     if len(one.values) == len(other.values) == 1:
         kinds = {token.key for tier in (one, other) for token in tier.outcome if token.key in ("NUM", "PCT", "STR")}
@@ -93,19 +95,24 @@ def _denies(tier: Tier) -> bool:
 def _gaps(tiers: Sequence[Tier], sentences: Sequence[Sentence]) -> Iterator[Finding]:
     ranges = sorted((tier for tier in tiers if not tier.is_point), key=lambda tier: (tier.low, tier.high))
     for below in ranges:
-        family = [tier for tier in ranges if tier.setting == below.setting and tier.shares_scale(below)]
-        above = next((tier for tier in family if tier.low > below.high), None)
+        family = [tier for tier in ranges if tier.shares_scale(below) and _belong_together(below, tier)]
+        above = next((tier for tier in family if tier.high > below.high), None)
         if above is None or (above.values, content(above.outcome)) == (below.values, content(below.outcome)):
             continue
         low, high = Edge(below.high.value, below.high.side + 1), Edge(above.low.value, above.low.side - 1)
         if low > high or _is_one_step(below, above) or _is_spoken_for(low, high, below, sentences):
             continue
         # Two open-ended limits far apart are two rules, such as a minimum and a maximum, and not a table with a hole.
-        if low == high or len(family) > 2 or below.is_bounded or above.is_bounded or _are_rivals(below, above):
-            if low == high or not any(tier.outcome.search("ERR") for tier in (below, above)):
-                question = f"Neither {quoted(below.condition)} nor {quoted(above.condition)} covers"
-                question += f" {_stretch(low, high, below)}. What happens there?"
-                yield finding(Code.GAP, _criteria(above, below), question)
+        is_table = len(family) > 2 or below.is_bounded or above.is_bounded or _are_rivals(below, above)
+        if low == high or (is_table and not any(tier.outcome.search("ERR") for tier in (below, above))):
+            neither = f"Neither {quoted(below.condition)} nor {quoted(above.condition)}"
+            question = f"{neither} covers {_stretch(low, high, below)}. What happens there?"
+            yield finding(Code.GAP, _criteria(above, below), question)
+
+
+def _belong_together(below: Tier, other: Tier) -> bool:
+    """Tiers of one setting do, and so do "children under 12" and "adults over 12"."""
+    return below.setting == other.setting or (below.high.value == other.low.value and _are_rivals(below, other))
 
 
 def _is_one_step(below: Tier, above: Tier) -> bool:

@@ -10,7 +10,8 @@ from storyproof.generate.lint.sentences import VALUES, Sentence, content
 from storyproof.generate.reading.comparisons import Bound, Comparison
 from storyproof.generate.reading.english import GRAMMAR, NEUTRAL, root
 from storyproof.generate.reading.phrases import Phrase
-from storyproof.generate.reading.units import Unit, unit_after
+from storyproof.generate.reading.scope import unit_after
+from storyproof.generate.reading.units import Unit
 
 _LINK = """,|:|then|gives|shall|must|should|will|can|may|is|are|do|does|~cost|~pay|~get|~ship|~earn|~receive|~need
     |~require|~qualify|~incur|~return|~raise|~go|has|have|~count|~score"""

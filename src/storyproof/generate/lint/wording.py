@@ -6,23 +6,23 @@ from storyproof.generate.lint.findings import Code, Finding, finding
 from storyproof.generate.lint.sentences import Sentence, quoted
 from storyproof.generate.reading.comparisons import Bound, Comparison
 from storyproof.generate.reading.english import root
-from storyproof.generate.reading.units import CENT, MAJOR
+from storyproof.generate.reading.units import CENT, MAJOR, unit_named
 
 _NOUN = "(?=(?!and|or|of|to|as|enough) WORD)"
 # Each with its question, and whether a limit in the same criterion answers it.
 _VAGUE = (
     (
         """quickly|promptly|rapidly|swiftly|speedy|slowly|timely|performant|efficient|efficiently|soon|shortly|asap
-        |(?!NUM)(be|is|are|~load|~run|~respond|~feel) (fast|quick|slow)|(fast|quick) (~response|~load|performance)
+        |(be|is|are|~load|~run|~respond|~feel) (fast|quick|slow)|(fast|quick) (~response|~load|performance)
         |(a|after a) (short|long|little) (time|while|period|delay)|after a while|after some time""",
         "How long exactly?",
         True,
     ),
     (
-        f"""(?!NUM)(a|an|for|very|on|^) (large|small|big|heavy|huge|expensive|cheap|frequent|loyal|recent) {_NOUN}
+        f"""(a|an|for|very|on|^) (large|small|big|heavy|huge|expensive|cheap|frequent|loyal|recent) {_NOUN}
         |too (many|few|much|long|short|large|big|small|old|high|low|often|heavy)|(high|low) value
-        |(?!how)(^|_) (several|numerous)|(after|of|for|with|has|have|^) (many|a few|a lot of|lots of)
-        |significant|significantly|substantial|excessive|frequently|regularly|periodically|recently""",
+        |(after|of|for|with|has|have|^) (several|numerous|many|a few|a lot of|lots of)
+        |generous|significant|significantly|substantial|excessive|frequently|regularly|periodically|recently""",
         "Where is the limit?",
         True,
     ),
@@ -32,7 +32,7 @@ _VAGUE = (
         False,
     ),
     (
-        """appropriate|appropriately|adequate|adequately|suitable|suitably|reasonable|reasonably|properly|sensible
+        """appropriate|appropriately|adequate|adequately|suitable|suitably|reasonable|reasonably|properly|correctly|sensible
         |(acceptable|good|decent) (time|speed|performance|quality|level)|gracefully|meaningful|user friendly
         |intuitive|intuitively|easy|easily|seamless|seamlessly|robust|scalable|optimal|as expected|nicely""",
         "What would a test see?",
@@ -46,7 +46,7 @@ _VAGUE = (
     ),
     ("etc|and so on|and the like|tbd|tbc|to be (decided|determined|confirmed|defined)", "What is left out?", False),
 )
-_LEAD = "a|an|for|on|be|is|are|after (?=many|a few)|of|with|has|have|(?!several|numerous) _ (?=several|numerous)"
+_LEAD = "a|an|for|on|be|is|are|after|of|with|has|have"
 _FRACTION = """PCT|~divide|~split (_{0,4} (evenly|equally))|average|pro rata|prorata|~prorate|half (the|of|price)
     |~halve|a (third|quarter) of"""
 _ROUNDING = (
@@ -83,10 +83,16 @@ def open_boundaries(sentences: Sequence[Sentence]) -> Iterator[Finding]:
     for sentence in () if says_so else sentences:
         for comparison in sentence.limits:
             ends = [b.token.text for b in comparison.bounds if b.loose and b.token and b.token.number not in firm]
-            if ends and not _is_an_allowance(sentence, comparison):
-                words = quoted(sentence.words[comparison.start : comparison.end])
-                question = f"Does {words} include {' and '.join(ends)} {'itself' if len(ends) == 1 else 'themselves'}?"
+            words = sentence.words[comparison.start : comparison.end + _has_unit_word(comparison)]
+            if ends and words.search("up to|until|between") and not _is_an_allowance(sentence, comparison):
+                question = (
+                    f"Does {quoted(words)} include {' and '.join(ends)} {'itself' if len(ends) == 1 else 'themselves'}?"
+                )
                 yield finding(Code.BOUNDARY, [sentence.criterion], question)
+
+
+def _has_unit_word(comparison: Comparison) -> bool:
+    return bool(comparison.noun and unit_named(comparison.noun.tokens[0].key))
 
 
 def _is_an_input(sentence: Sentence, comparison: Comparison) -> bool:
