@@ -103,7 +103,7 @@ def large_suite(cases: Sequence[PlanCase], folder: Path) -> str:
 def with_model(model: str, folder: Path) -> None:
     cases, groups = synthetic.suite(14)
     (file := folder / "request.json").write_text(json.dumps({"cases": cases}), "utf-8")
-    plan, wall, _, _ = run_command(file, model)
+    plan, wall, cpu, _ = run_command(file, model)
     for family in plan["natural_families"]:
         print(f"{family['name']}: {', '.join(groups[alias] for alias in family['members'])}. {family['description']}")
     facts = plan["metadata"]
@@ -111,7 +111,7 @@ def with_model(model: str, folder: Path) -> None:
         print(f"{ruling['decision']} {ruling['family']}: {ruling['rationale']}")
     score = precision([task["members"] for task in plan["groups"]], groups)
     print(f"{facts['natural_family_count']} families of 9, precision {score:.2f}, {facts['model_pass_count']} passes")
-    print(f"{facts['turns']} turns, {facts['usage']['output_tokens']} tokens written, {wall:.0f} s")
+    print(f"{facts['turns']} turns, {facts['usage']['output_tokens']} tokens written, {wall:.0f} s, {cpu:.0f} s of CPU")
 
 
 def main() -> None:

@@ -103,6 +103,7 @@ def test_a_suite_takes_the_projects_routing_and_a_request_keeps_its_own(scripted
         (["bad.json"], "invalid_request"),
         (["request.json", "cases.csv"], "bad_usage"),
         (["cases.csv", "-o", "cases.csv"], "output_is_input"),
+        ([".", "-o", "cases.csv"], "output_is_input"),
         ([".", "-o", "tasks.txt"], "bad_usage"),
         (["cases.csv", "--dry-run"], "bad_usage"),
         (["absent.csv"], "missing_input"),

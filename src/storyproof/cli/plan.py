@@ -78,7 +78,7 @@ def command(
     )
     notices = show_notices(out, read.warnings, read.skipped)
     if push and not read.request.suite:
-        raise InputError("bad_usage", "standard input has no path to know its tasks by next time; name it with --suite")
+        raise InputError("bad_usage", "a pipe has no path to know its tasks by next time; name it with --suite")
     with out.progress() as on_progress:
         plan = planning.plan_tasks(project, read.request, on_progress=on_progress, split=split, cache=not no_cache)
     for warning in plan.warnings:
@@ -89,7 +89,7 @@ def command(
         out.line(f"{tally(plan)}. Wrote {output}")
     elif format:
         out.write(planning.render_plan(plan, read.request, format))
-    elif not (push or out.json):
+    elif not out.json:
         _show(out, plan, read.request)
     status = 0
     if push:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import math
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ _TOKENS_AROUND_A_REQUEST = 64
 _LONGEST_CORRECTION = 1000
 
 
+@functools.cache
 def prompt_text(name: str) -> str:
     return resources.files(__package__).joinpath("prompts", f"{name}.txt").read_text("utf-8").strip()
 

@@ -1,5 +1,6 @@
 """The passes as a capable model takes them: one request each, in which it writes whole families."""
 
+import functools
 import itertools
 import json
 from collections.abc import Sequence
@@ -67,9 +68,14 @@ def _request(task: str, shape: type[BaseModel], cases: Sequence[PlanCase], mater
     return Request(
         "\n".join(itertools.chain(["cases:"], lines, sections, ["", prompt_text(task)])),
         system=prompt_text("system"),
-        schema=shape.model_json_schema(),
+        schema=_schema(shape),
         max_tokens=max(_WISHED_TOKENS + _WISHED_TOKENS_PER_CASE * len(cases), 2 * _least_reply(cases)),
     )
+
+
+@functools.cache
+def _schema(shape: type[BaseModel]) -> dict[str, Any]:
+    return shape.model_json_schema()
 
 
 def _under_review(families: Sequence[Family]) -> dict[str, Any]:

@@ -69,8 +69,9 @@ def chosen_gateway(request: PlanRequest, backends: Backends, *, split: bool) -> 
                 return
         refusals.append({"model": name, "status": status, "reason": reason})
     listed = "; ".join(f"{refusal['model']}: {refusal['reason']}" for refusal in refusals)
-    remedy = "shorten the longest case, or plan by similarity alone with --model none" if split else WAYS_OUT
-    message = f"no allowed model can plan these {len(request.cases):,} cases ({listed}); name another, or {remedy}"
+    splitting_helps = not split and any(refusal["status"] == "too_small" for refusal in refusals)
+    remedy = WAYS_OUT if splitting_helps else "plan by similarity alone with --model none"
+    message = f"no allowed model can plan this suite ({listed}); name another, or {remedy}"
     raise PlanError("capacity_or_unsupported_backend", message, candidates=refusals)
 
 

@@ -67,7 +67,8 @@ def request_from_files(
 ) -> RequestReading:
     """Read a JSON request, or a suite, which takes its routing and limits from the project. Arguments override both."""
     models = project.settings.models
-    names = [Path(os.path.relpath(path.resolve(), project.root)).as_posix() for path in paths if str(path) != "-"]
+    places = [path.resolve() for path in paths if os.path.isfile(path) or os.path.isdir(path)]  # noqa: PTH112, PTH113
+    names = [p.relative_to(project.root).as_posix() if p.is_relative_to(project.root) else p.name for p in places]
     defaults = {
         "suite": ", ".join(sorted(names))[:1000],
         "routing": {"allow_external": bool(models.allow_hosted), "allowed_external_providers": models.allow_hosted},
@@ -85,7 +86,8 @@ def choose_format(format: str | None, output: Path | None, inputs: Sequence[Path
         return format
     if os.path.isdir(output):  # noqa: PTH112 - Path.is_dir raises on overlong names
         raise InputError("bad_usage", f"{output}: is a folder; name a file with -o")
-    refuse_overwriting(output, inputs)
+    folders = output.resolve().parents
+    refuse_overwriting(output, [output] if any(path.resolve() in folders for path in inputs) else inputs)
     if chosen := format or _BY_SUFFIX.get(output.suffix.lower()):
         return chosen
     raise InputError("bad_usage", f"choose what to write with --format: {', '.join(WRITERS)}")
