@@ -95,7 +95,7 @@ def holding(folder: Path) -> Iterator[None]:
 
 
 def _laid_out(value: Any, indent: str) -> str:
-    is_row = isinstance(value, dict) and ("fingerprint" in value or "target" in value)
+    is_row = isinstance(value, dict) and not value.keys().isdisjoint(("fingerprint", "target", "claim"))
     if is_row or not value or not isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False)
     inner = f"{indent}  "

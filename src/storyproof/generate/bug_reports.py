@@ -13,6 +13,7 @@ from storyproof.generate.disputes import Dispute
 
 _CONDITIONS = {
     Claimed.EQUALS: "result == expected",
+    Claimed.DIFFERS: "result != expected",
     Claimed.AT_MOST: "result <= expected",
     Claimed.AT_LEAST: "result >= expected",
     Claimed.EXCEEDS_BY: "result == other + expected",

@@ -16,7 +16,7 @@ from storyproof.generate.inputs import oddity
 from storyproof.generate.rule_syntax import spell_rule
 from storyproof.generate.rulebook import Expected, Rulebook
 
-_RESULT = re.compile(r".*\b(?:returned|(raised)) (.*), expected ")
+_RESULT = re.compile(r".*\b(?:returned|(raised)) (.*), (?:expected|which) ")
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Failure:
         value, other = source(check.expected), Scenario((check.other or check.call,))
         return {
             Claimed.EQUALS: f"raises {check.raises}, then {value}" if check.raises else value,
+            Claimed.DIFFERS: f"anything but {value}",
             Claimed.RAISES: f"raises {check.raises}",
             Claimed.ACCEPTS: "no error",
             Claimed.AT_MOST: f"at most {value}",
