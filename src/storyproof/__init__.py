@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from storyproof.domain.verdicts import Verdict
     from storyproof.errors import StoryproofError
+    from storyproof.formats.reports.evaluation import Evaluation
     from storyproof.formats.reports.report import Report
     from storyproof.workspace.api import Workspace
 
-__all__ = ["Report", "StoryproofError", "Verdict", "Workspace"]
+__all__ = ["Evaluation", "Report", "StoryproofError", "Verdict", "Workspace"]
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
+    "Evaluation": "formats.reports.evaluation",
     "Report": "formats.reports.report",
     "StoryproofError": "errors",
     "Verdict": "domain.verdicts",

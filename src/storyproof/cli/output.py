@@ -29,7 +29,7 @@ class Output:
         self._warnings: list[str] = []
 
     def document(self, document: Mapping[str, Any]) -> None:
-        """Set what `--json` prints when the command has ended."""
+        """Set what `--json` prints when the command has ended. A value that is an iterator is streamed as a list."""
         self._document = dict(document)
 
     def write(self, text: str) -> None:
@@ -63,6 +63,10 @@ class Output:
         if message not in self._warnings:
             self._warnings.append(message)
             _send(sys.stderr, f"warning: {printable(message)}\n")
+
+    def stream(self, text: str) -> None:
+        """Show a piece of a model's reply on stderr, as it arrives."""
+        _send(sys.stderr, printable(text))
 
     @contextlib.contextmanager
     def progress(self) -> Iterator["OnProgress"]:
@@ -106,7 +110,15 @@ class Output:
 
         if self._warnings:
             document = {**document, "warnings": list(dict.fromkeys([*document.get("warnings", ()), *self._warnings]))}
-        _send(sys.stdout, json.dumps(document, indent=2, allow_nan=False, default=os.fspath) + "\n")
+        streams = {key: value for key, value in document.items() if isinstance(value, Iterator)}
+        rest = {key: value for key, value in document.items() if key not in streams}
+        text = json.dumps(rest, indent=2, allow_nan=False, default=os.fspath)
+        for key, items in streams.items():
+            _send(sys.stdout, f"{text[:-1].rstrip()}{',' * (text != '{}')}\n  {json.dumps(key)}: [")
+            for position, item in enumerate(items):
+                _send(sys.stdout, f"{',' * (position > 0)}\n    {json.dumps(item, allow_nan=False)}")
+            text = "\n  ]\n}"
+        _send(sys.stdout, text + "\n")
 
     def _show(self, renderable: "RenderableType", *, soft_wrap: bool = False) -> None:
         with self._console.capture() as capture:

@@ -1,25 +1,34 @@
 """`storyproof runs`: the history."""
 
+import html
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
 from storyproof.cli.command import storyproof_command, storyproof_group
 from storyproof.cli.output import Output
+from storyproof.cli.scores import percent, present_evaluations
 from storyproof.cli.verdicts import present, report_options
-from storyproof.workspace.history import list_runs, load_report
+from storyproof.errors import InputError, MachineError
+from storyproof.formats.reports.evaluation import KIND, Evaluation
+from storyproof.workspace.history import list_runs, load_run, load_scored, readable, report_of
 from storyproof.workspace.project import Project
 
-command = storyproof_group("List and show stored runs.", example="storyproof runs list\nstoryproof runs show")
+_MUTATE = "mutate"
+
+command = storyproof_group(
+    "List, show, rerun, compare and gate stored runs.", example="storyproof runs list\nstoryproof runs show"
+)
 
 
 @storyproof_command(group=command, name="list", example="storyproof runs list --kind prove --limit 5")
 @click.option(
     "--limit", type=click.IntRange(0, 10**9), default=20, metavar="N", help="The most to list: 20, or 0 for all."
 )
-@click.option("--kind", help="Only runs of this command, such as prove or verify.")
+@click.option("--kind", help="Only runs of this command, such as prove, verify or eval.")
 def list_command(out: Output, limit: int, kind: str | None) -> None:
     """List runs, the newest first."""
     runs = list_runs(Project.find(), limit=limit or None, kind=kind)
@@ -38,11 +47,128 @@ def list_command(out: Output, limit: int, kind: str | None) -> None:
 @report_options
 def show_command(out: Output, run_id: str | None, junit: Path | None, markdown: Path | None) -> None:
     """Show a run as it was reported, by default the latest. Its verdicts do not affect the exit status."""
-    report, folder = load_report(Project.find(), run_id)
-    present(out, report, junit=junit, markdown=markdown)
+    run = load_run(Project.find(), run_id)
+    if (junit or markdown) and run.kind in (KIND, _MUTATE):
+        raise InputError(
+            "usage", f"--junit and --markdown are for proofs, and run {run.id} is of {run.kind}; use --json"
+        )
+    if run.kind == _MUTATE:
+        from storyproof.cli.mutate import present_mutants
+        from storyproof.formats.reports.mutants import MutationReport
+
+        with readable(run):
+            present_mutants(out, MutationReport.model_validate(run.document))
+        return
+    report = report_of(run)
+    if isinstance(report, Evaluation):
+        present_evaluations(out, [report])
+    else:
+        present(out, report, junit=junit, markdown=markdown)
     if not (junit or markdown):
         out.line()
-        out.line(f"Its tests, results and model replies are in {folder}", style="dim")
+        out.line(f"Its tests, results and model replies are in {run.folder}", style="dim")
+
+
+@storyproof_command(group=command, name="rerun", example="storyproof runs rerun\nstoryproof runs rerun 20261224_093000")
+@click.argument("run_id", metavar="[ID]", required=False)
+@click.option("--python", type=click.Path(path_type=Path), help="The interpreter for an evaluation's code.")
+@click.option("--sandbox", type=click.Choice(["auto", "on", "off"]), help="How the code is isolated.")
+def rerun_command(out: Output, run_id: str | None, python: Path | None, sandbox: str | None) -> int:
+    """Execute a run's stored code again with no model, by default the latest's, and say what changed.
+
+    An evaluation's samples meet their stored tasks; a proof's stored tests meet today's code. The result is a new
+    run. The exit status is that of `eval` or `verify`.
+    """
+    from storyproof.cli.comparisons import show_changes
+    from storyproof.evaluate.comparison import changes, standing_of
+    from storyproof.workspace.rerunning import rerun
+
+    project = Project.find(flags={"verify.python": python, "sandbox.mode": sandbox})
+    run = load_scored(project, run_id)
+    earlier = report_of(run)
+    with out.progress() as on_progress:
+        report = rerun(project, earlier, run.folder, on_progress)
+    standing = standing_of(report)
+    changed = changes(standing_of(earlier), standing)
+    more: dict[str, Any] = {
+        "rerun_of": run.id,
+        "success_rate": standing.success_rate,
+        "changes": [*map(asdict, changed)],
+    }
+    status = 0
+    if isinstance(report, Evaluation):
+        present_evaluations(out, [report], **more)
+    else:
+        status = present(out, report)
+        out.document(report.document() | more)
+    out.line()
+    out.line(f"Success rate: {percent(standing.success_rate)}")
+    show_changes(out, changed, run.id)
+    return status
+
+
+@storyproof_command(
+    group=command, name="compare", example="storyproof runs compare local:smollm2-360m local:smollm2-1.7b"
+)
+@click.argument("names", nargs=-1, metavar="[ID_OR_MODEL]...")
+def compare_command(out: Output, names: tuple[str, ...]) -> None:
+    """Set runs side by side, by default the last two, with a paired test. A model stands for its latest evaluation."""
+    from storyproof.cli.comparisons import show_comparison
+    from storyproof.workspace.comparing import compare_runs
+
+    compared = compare_runs(Project.find(), names)
+    out.document(compared)
+    show_comparison(out, compared)
+
+
+def _share(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise click.BadParameter("scores run from 0 to 1, so write 80% as 0.8")
+    return value
+
+
+@storyproof_command(
+    group=command,
+    name="gate",
+    example="storyproof runs gate --min-score 0.8\nstoryproof runs gate --baseline 20261224_093000",
+)
+@click.argument("name", metavar="[ID_OR_MODEL]", required=False)
+@click.option("--baseline", metavar="ID", help="Fail if any task or criterion does worse than in this run.")
+@click.option("--tolerance", type=float, callback=_share, help="Instead, fail if the success rate falls by more.")
+@click.option("--min-score", type=float, callback=_share, help="Fail below this score, from 0 to 1.")
+@click.option(
+    "--metric",
+    type=click.Choice(["correctness", "overall", "efficiency", "readability", "coverage"]),
+    default="correctness",
+    help="The score for --min-score.  [default: correctness, the success rate]",
+)
+@click.option(
+    "--webhook", metavar="URL", envvar="STORYPROOF_WEBHOOK", help="Post a failure here.  [default: STORYPROOF_WEBHOOK]"
+)
+def gate_command(out: Output, name: str | None, webhook: str | None, **limits: Any) -> int:
+    """Exit 1 if a run, by default the latest, is worse than a baseline or below a score."""
+    from storyproof.cli.comparisons import show_changes
+    from storyproof.trackers.webhook import Webhook
+    from storyproof.workspace.comparing import Gate, decide
+
+    receiver = Webhook(webhook) if webhook else None
+    decision = decide(Project.find(), name, Gate(**limits))
+    document = {"passed": not decision.reasons, "text": decision.text, **asdict(decision)}
+    if decision.baseline == decision.run:
+        out.warn("the run is its own baseline, so it cannot be worse; make a new run first")
+    notified = False
+    if receiver and decision.reasons:
+        try:
+            # Slack reads `text`, and takes angle brackets in it for links and mentions.
+            receiver.post(document | {"text": html.escape(decision.text, quote=False)})
+            notified = True
+        except MachineError as error:
+            out.warn(error.message)
+    out.document(document | {"notified": notified})
+    if decision.baseline:
+        show_changes(out, decision.changes, decision.baseline)
+    out.line(decision.text, style="bold red" if decision.reasons else "bold green")
+    return int(bool(decision.reasons))
 
 
 def _local_time(moment: str) -> str:

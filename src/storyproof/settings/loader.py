@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from storyproof.errors import InputError
+from storyproof.settings.evaluation import EvalSettings, GraphSettings
 from storyproof.settings.generate import GenerateSettings
 from storyproof.settings.keys import PREFIX, Key, keys_of
 from storyproof.settings.models import ModelSettings
@@ -51,6 +52,8 @@ class Settings(Section):
     sandbox: SandboxSettings = SandboxSettings()
     plan: PlanSettings = PlanSettings()
     services: ServiceSettings = ServiceSettings()
+    eval: EvalSettings = EvalSettings()
+    graph: GraphSettings = GraphSettings()
     trackers: TrackerSettings = TrackerSettings()
 
     @property

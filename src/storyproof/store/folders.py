@@ -28,8 +28,8 @@ def draft_folder(parent: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write new files, and wait until they are on the disk."""
+def write_files(folder: Path, files: Mapping[str, bytes | Path]) -> None:
+    """Write new files or copies, and wait until they are on the disk."""
     folders: set[PurePosixPath] = set()
     for name, content in files.items():
         relative = PurePosixPath(name)
@@ -39,7 +39,11 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         path = folder / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as stream:
-            stream.write(content)
+            if isinstance(content, Path):
+                with content.open("rb") as original:
+                    shutil.copyfileobj(original, stream)
+            else:
+                stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         folders.update(relative.parents)

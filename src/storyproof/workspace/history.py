@@ -1,13 +1,22 @@
 """Reads stored runs. Looking makes no data folder where there is none."""
 
-from pathlib import Path
+import contextlib
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from storyproof.errors import MachineError
-from storyproof.formats.reports.report import Report
-from storyproof.store.runs import RunSummary, no_such_run
+from storyproof.errors import InputError, MachineError
+from storyproof.formats.reports.evaluation import KIND, PROBLEMS_FILE, RESULTS_FILE, Evaluation
+from storyproof.store.runs import Run, RunSummary, no_such_run
 from storyproof.workspace.project import Project
+
+if TYPE_CHECKING:
+    from storyproof.formats.reports.report import Report
+
+PROOF_KINDS = ("prove", "verify")
+SCORED_KINDS = (KIND, *PROOF_KINDS)
 
 
 def list_runs(project: Project, *, limit: int | None = 20, kind: str | None = None) -> list[RunSummary]:
@@ -18,14 +27,55 @@ def list_runs(project: Project, *, limit: int | None = 20, kind: str | None = No
         return store.list_runs(limit=limit, kind=kind)
 
 
-def load_report(project: Project, run_id: str | None = None) -> tuple[Report, Path]:
-    """Return the report of a run, by default the latest, and the folder that holds its evidence."""
+def load_run(project: Project, run_id: str | None = None) -> Run:
+    """Load a run of any kind, by default the latest."""
     if not project.settings.home.exists():
         raise no_such_run(run_id)
     with project.open_store() as store:
-        run = store.load_run(run_id)
+        return store.load_run(run_id)
+
+
+def load_scored(project: Project, name: str | None = None) -> Run:
+    """Load an evaluation or a proof: by its id, as the latest evaluation of a model, or by default the latest."""
+    runs = [run for run in list_runs(project, limit=None) if run.kind in SCORED_KINDS]
+    of_model = (run.id for run in runs if run.kind == KIND and run.summary.rpartition(": ")[0] == name)
+    if not runs and name is None:
+        raise no_such_run(None)
+    run = load_run(project, runs[0].id if name is None else next(of_model, name))
+    if run.kind not in SCORED_KINDS:
+        raise InputError("wrong_kind_of_run", f"run {run.id} is of {run.kind}; name one of eval, prove or verify")
+    return run
+
+
+def load_evaluation(project: Project, name: str) -> Evaluation:
+    """Load an evaluation by its id or its model."""
+    report = report_of(load_scored(project, name))
+    if not isinstance(report, Evaluation):
+        raise InputError("wrong_kind_of_run", f"run {report.run} is of {report.kind}; name one of eval")
+    return report
+
+
+def report_of(run: Run) -> "Evaluation | Report":
+    """A run as it was reported."""
+    with readable(run):
+        if run.kind != KIND:
+            from storyproof.formats.reports.report import Report
+
+            return Report.model_validate(run.document)
+        problems = []
+        with contextlib.suppress(OSError, ValueError):
+            problems = json.loads((run.folder / PROBLEMS_FILE).read_bytes())
+        warnings = [*run.document.get("warnings", ()), *problems]
+        return Evaluation.model_validate(
+            {**run.document, "warnings": warnings, "results_path": run.folder / RESULTS_FILE}
+        )
+
+
+@contextlib.contextmanager
+def readable(run: Run) -> Iterator[None]:
+    """Explain a stored document that does not have the shape of its report."""
     try:
-        return Report.model_validate(run.document), run.folder
+        yield
     except ValidationError as error:
         message = (
             f"run {run.id} ({run.kind}) is not a report that this version can show; read its files in {run.folder}"

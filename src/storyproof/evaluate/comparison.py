@@ -1,0 +1,148 @@
+"""Sets runs side by side, and says whether one is worse. Evaluations and proofs are both reduced to rates."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from storyproof.domain.verdicts import Verdict
+from storyproof.formats.reports.evaluation import Evaluation
+from storyproof.formats.reports.report import Report
+
+_HOLDING = (Verdict.PROVEN, Verdict.PASSED, Verdict.WEAK)
+_SIGNIFICANT = 0.05
+_ROUNDING = 1e-9
+_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Item:
+    """A task, or a criterion with its story as the category. `rate` is None where it could not be judged."""
+
+    category: str
+    rate: float | None
+    label: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a run did on each of its items."""
+
+    run: str
+    model: str | None
+    items: Mapping[str, Item]
+
+    @property
+    def rates(self) -> dict[str, float]:
+        """The rate of each item that was judged."""
+        return {id_: item.rate for id_, item in self.items.items() if item.rate is not None}
+
+    @property
+    def success_rate(self) -> float | None:
+        """The mean of the rates."""
+        return _mean(list(self.rates.values()))
+
+
+@dataclass(frozen=True)
+class Change:
+    """An item that fared differently."""
+
+    id: str
+    before: str
+    after: str
+    worse: bool
+
+
+def standing_of(report: Evaluation | Report) -> Standing:
+    """A task's rate is its share of passing samples. A criterion's is 1 if its tests pass, and otherwise 0."""
+    if isinstance(report, Report):
+        items = {c.id: Item(c.story, float(c.verdict in _HOLDING), c.verdict.value) for c in report.criteria}
+    else:
+        items = {}
+        for task in report.tasks:
+            alone = sum(task.verdicts.values()) == 1 or not task.judged
+            label = next(iter(task.verdicts)).value if alone else f"{task.passed}/{task.judged}"
+            items[task.task_id] = Item(task.category, task.passed / task.judged if task.judged else None, label)
+    return Standing(report.run, report.model, items)
+
+
+def changes(before: Standing, after: Standing) -> list[Change]:
+    """The items of `before` that `after` judged otherwise, or not at all."""
+    found = []
+    for id_, old in before.items.items():
+        new = after.items.get(id_, Item(old.category, None, "absent"))
+        if new.label != old.label:
+            found.append(Change(id_, old.label, new.label, (new.rate or 0) < (old.rate or 0)))
+    return found
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The exact two-sided p-value. With one sample a task, this is McNemar's exact test."""
+    trials, term, tail = wins + losses, 1, 0
+    for taken in range(min(wins, losses) + 1):
+        tail += term
+        term = term * (trials - taken) // (taken + 1)
+    return min(1.0, 2 * tail / (1 << trials))
+
+
+def compare(standings: Sequence[Standing]) -> dict[str, Any]:
+    """The runs item by item. Totals, categories and tests use only the items that every run judged."""
+    rates = {standing.run: standing.rates for standing in standings}
+    items = {id_: item for standing in standings for id_, item in standing.items.items()}
+    shared = [id_ for id_ in items if all(id_ in judged for judged in rates.values())]
+    groups: dict[str, list[str]] = {}
+    for id_ in shared:
+        groups.setdefault(items[id_].category, []).append(id_)
+
+    def means(ids: Sequence[str]) -> dict[str, float | None]:
+        return {run: _mean([judged[id_] for id_ in ids]) for run, judged in rates.items()}
+
+    def category(name: str) -> dict[str, Any]:
+        found = means(groups[name])
+        top = max(rate or 0 for rate in found.values())
+        best = [{"run": s.run, "model": s.model} for s in standings if top and found[s.run] == top]
+        return {"category": name, "tasks": len(groups[name]), "rates": found, "best": best}
+
+    totals = means(shared)
+    return {
+        "runs": [{"run": s.run, "model": s.model, "success_rate": totals[s.run]} for s in standings],
+        "shared_tasks": len(shared),
+        "tasks": [
+            {
+                "id": id_,
+                "category": item.category,
+                "results": {s.run: s.items[id_].label if id_ in s.items else None for s in standings},
+            }
+            for id_, item in items.items()
+        ],
+        "categories": [category(name) for name in groups],
+        "pairs": list(_pairs(rates, shared)),
+    }
+
+
+def _pairs(rates: Mapping[str, Mapping[str, float]], shared: Sequence[str]) -> Iterator[dict[str, Any]]:
+    for first, second in itertools.combinations(rates, 2):
+        wins = sum(rates[first][id_] > rates[second][id_] for id_ in shared)
+        losses = sum(rates[first][id_] < rates[second][id_] for id_ in shared)
+        chance = sign_test(wins, losses)
+        # Bonferroni: among many pairs, one would differ by luck.
+        significant = chance * math.comb(len(rates), 2) < _SIGNIFICANT
+        counts = {"first_better": wins, "second_better": losses}
+        yield {"first": first, "second": second, **counts, "p_value": chance, "significant": significant}
+
+
+def regressions(baseline: Standing, run: Standing, tolerance: float | None) -> list[str]:
+    """Why a run is worse than its baseline: any item is, or with a tolerance, the mean over the baseline's items."""
+    worse = [change for change in changes(baseline, run) if change.worse]
+    if tolerance is not None:
+        now = run.rates
+        fall = fmean([rate - now.get(id_, 0) for id_, rate in baseline.rates.items()] or [0])
+        return [f"the success rate fell by {fall:.3f}, more than {tolerance:g}"] * (fall > tolerance + _ROUNDING)
+    named = [f"{change.id} went from {change.before} to {change.after}" for change in worse[:_NAMED]]
+    return named + [f"{len(worse) - _NAMED} more got worse"] * (len(worse) > _NAMED)
+
+
+def _mean(rates: Sequence[float]) -> float | None:
+    return round(fmean(rates), 6) if rates else None

@@ -1,0 +1,252 @@
+"""Evaluates models or their samples, and keeps each evaluation in the store, as files and in the graph."""
+
+import contextlib
+import itertools
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from storyproof.domain.progress import OnProgress, silent
+from storyproof.errors import BudgetError, InputError, ModelError, StoryproofError
+from storyproof.evaluate.exports import Exports
+from storyproof.evaluate.judging import Judge
+from storyproof.evaluate.samples import Sample, read_samples
+from storyproof.evaluate.tasks import Task, chosen, read_stored, read_tasks, stored
+from storyproof.formats.atomic import write_atomically, write_failure
+from storyproof.formats.reports.evaluation import KIND, PROBLEMS_FILE, RESULTS_FILE, TASKS_FILE, Evaluation, Stop
+from storyproof.models.budget import Budget
+from storyproof.sandbox import find_python
+from storyproof.sandbox.executing import ScriptExecutor, local_scripts
+from storyproof.workspace.graphing import add_evaluation
+from storyproof.workspace.history import load_evaluation
+from storyproof.workspace.project import Project
+
+if TYPE_CHECKING:
+    from storyproof.models.gateway import Gateway
+
+
+@dataclass(frozen=True)
+class Exam:
+    """What to evaluate: models, or a file of samples. `only` names tasks or categories; `resume` a stopped run."""
+
+    models: Sequence[str] = ()
+    tasks: Path | None = None
+    samples: Path | None = None
+    only: Sequence[str] = ()
+    ks: Sequence[int] = ()
+    resume: str | None = None
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """An evaluation for each model that answered, and the failure of each that did not."""
+
+    evaluations: tuple[Evaluation, ...]
+    failures: Mapping[str, StoryproofError] = field(default_factory=dict)
+
+
+def open_executor(project: Project) -> contextlib.AbstractContextManager[ScriptExecutor]:
+    """The place where samples run."""
+    return local_scripts(find_python(project.root, project.settings.verify.python), project.settings.sandbox)
+
+
+def evaluate(
+    project: Project, exam: Exam, *, budget: Budget | None = None, on_progress: OnProgress = silent
+) -> Evaluated:
+    """Make one run for each model. If `budget` runs out or is cancelled, the tasks that were answered are kept."""
+    limits = project.settings.models
+    budget = budget or Budget(limits.max_cost_usd, limits.max_seconds)
+    every_task = read_tasks(exam.tasks)
+    tasks = chosen(every_task, exam.only)
+    if exam.samples:
+        return Evaluated((_judge_file(project, exam, exam.samples, every_task, tasks, budget, on_progress),))
+    from storyproof.models.gateway import open_gateway
+
+    earlier = load_evaluation(project, exam.resume) if exam.resume else None
+    names = dict.fromkeys(exam.models or [earlier.model if earlier else project.settings.model])
+    evaluations, failures = [], {}
+    with contextlib.ExitStack() as resources:
+        # A wrong name, or a sandbox that cannot start, should be known before any model is paid.
+        gateways = [
+            resources.enter_context(open_gateway(limits, model=name, budget=budget, on_progress=on_progress))
+            for name in names
+        ]
+        known = _resumable(earlier, gateways, tasks) if earlier else []
+        executor = resources.enter_context(open_executor(project))
+        settings = project.settings.eval
+        for gateway in gateways:
+            judge = Judge(executor, tasks, settings.timeout, settings.edge_cases is not False, on_progress)
+            try:
+                evaluations.append(_examine(project, gateway, judge, exam.ks, known))
+            except (ModelError, BudgetError) as error:
+                failures[gateway.name] = error
+    if not evaluations:
+        raise next(iter(failures.values()))
+    return Evaluated(tuple(evaluations), failures)
+
+
+def rerun_evaluation(project: Project, earlier: Evaluation, on_progress: OnProgress = silent) -> Evaluation:
+    """Execute a run's samples again, against the tasks and limits that it had, and keep that as a new run."""
+    with open_executor(project) as executor:
+        judge = Judge(executor, _tasks_of(earlier), earlier.timeout, earlier.edge_cases, on_progress)
+        samples, ks = map(Sample.of, earlier.results()), [int(k) for k in earlier.pass_at_k]
+        facts = {"rerun_of": earlier.run, "stopped": earlier.stopped}
+        return _judge_and_keep(project, judge, earlier.model, samples, sum(earlier.counts.values()), ks, facts)
+
+
+def _judge_file(
+    project: Project,
+    exam: Exam,
+    path: Path,
+    every_task: Mapping[str, Task],
+    tasks: Mapping[str, Task],
+    budget: Budget,
+    on_progress: OnProgress,
+) -> Evaluation:
+    if len(exam.models) > 1 or exam.resume:
+        message = "--samples judges one file with no model; give at most one name to label it, and no --resume"
+        raise InputError("usage", message)
+
+    def samples() -> Iterator[Sample]:
+        return (sample for sample in read_samples(path, every_task) if sample.task_id in tasks)
+
+    # A first reading finds a bad line before anything has run.
+    count, answered = 0, set()
+    for sample in samples():
+        count += 1
+        answered.add(sample.task_id)
+    if not count:
+        raise InputError(
+            "no_samples", f'{path}: holds no samples of these tasks; a line is {{"task_id", "completion"}}'
+        )
+    unanswered = len(tasks) - len(answered)
+    warnings = [f"{unanswered} of the {len(tasks)} tasks have no sample, and are left out"] * bool(unanswered)
+    label = exam.models[0] if exam.models else f"samples:{path.name.removesuffix('.gz').removesuffix('.jsonl')}"
+    settings, used = project.settings.eval, {id_: task for id_, task in tasks.items() if id_ in answered}
+    with open_executor(project) as executor:
+        judge = Judge(
+            executor, used, settings.timeout, bool(settings.edge_cases), on_progress, _unless_cancelled(budget)
+        )
+        return _judge_and_keep(project, judge, label, samples(), count, exam.ks, {}, warnings)
+
+
+def _examine(
+    project: Project, gateway: "Gateway", judge: Judge, ks: Sequence[int], known: Sequence[Sample]
+) -> Evaluation:
+    from storyproof.evaluate.asking import ask
+
+    if not gateway.enabled:
+        raise InputError("no_model", "eval needs a model; name one, or judge existing completions with --samples FILE")
+    settings, parallel = project.settings.eval, project.settings.models.parallel
+    answers = ask(gateway, judge.tasks, settings, parallel=parallel, known=known, on_progress=judge.on_progress)
+    gateway.close()  # a local model's memory and cores are needed for judging
+    stop, samples = answers.stopped, answers.samples
+    if stop and not samples:
+        raise stop
+    facts: dict[str, Any] = {"usage": gateway.usage.as_json()}
+    if stop:
+        code, cause = (stop.code, stop.message) if isinstance(stop, StoryproofError) else ("interrupted", "interrupted")
+        finished = len({sample.task_id for sample in samples})
+        facts["stopped"] = Stop(code=code, message=f"stopped after {finished} of {len(judge.tasks)} tasks: {cause}")
+    evaluation = _judge_and_keep(project, judge, gateway.name, samples, len(samples), ks, facts)
+    if isinstance(stop, KeyboardInterrupt):
+        raise stop
+    return evaluation
+
+
+def _unless_cancelled(budget: Budget) -> Callable[[], None]:
+    """A limit of time is for models. What they have answered is judged however late it is."""
+
+    def checkpoint() -> None:
+        try:
+            budget.check()
+        except BudgetError as error:
+            if error.code == "cancelled":
+                raise
+
+    return checkpoint
+
+
+def _tasks_of(evaluation: Evaluation) -> dict[str, Task]:
+    assert evaluation.results_path
+    return read_stored(evaluation.results_path.with_name(TASKS_FILE))
+
+
+def _resumable(earlier: Evaluation, gateways: Sequence["Gateway"], tasks: Mapping[str, Task]) -> list[Sample]:
+    """The earlier answers to tasks whose prompts are unchanged."""
+    if [gateway.name for gateway in gateways] != [earlier.model]:
+        raise InputError("usage", f"run {earlier.run} is of {earlier.model}; resume it with that model alone")
+    same = {id_ for id_, task in _tasks_of(earlier).items() if id_ in tasks and tasks[id_].prompt == task.prompt}
+    if not same:
+        raise InputError("usage", f"run {earlier.run} had other tasks; name the same --tasks as then")
+    return [Sample.of(result) for result in earlier.results() if result.task_id in same]
+
+
+def _judge_and_keep(
+    project: Project,
+    judge: Judge,
+    model: str,
+    samples: Iterable[Sample],
+    count: int,
+    ks: Sequence[int],
+    facts: Mapping[str, Any],
+    warnings: Sequence[str] = (),
+) -> Evaluation:
+    try:
+        descriptor, name = tempfile.mkstemp(prefix="storyproof-", suffix=".jsonl")
+        os.close(descriptor)
+    except OSError as error:
+        raise write_failure(Path(error.filename or "the temporary folder"), error) from error
+    draft, kept = Path(name), None
+    try:
+        judged = judge.evaluate(model.encode(errors="replace").decode(), samples, count, ks, draft)
+        kept = _keep(
+            project, judged.model_copy(update={**facts, "warnings": (*warnings, *judged.warnings)}), judge.tasks
+        )
+        return kept
+    finally:
+        if kept is None or kept.results_path != draft:  # if the store failed, the samples are still read from here
+            draft.unlink(missing_ok=True)
+
+
+def _keep(project: Project, evaluation: Evaluation, tasks: Mapping[str, Task]) -> Evaluation:
+    """Write each layer, whatever becomes of the others. The store comes first, since it gives the run its id."""
+    problems: list[str] = []
+
+    @contextlib.contextmanager
+    def layer(name: str) -> Iterator[None]:
+        try:
+            yield
+        except StoryproofError as error:
+            problems.append(f"{name} not saved: {error}")
+
+    now = datetime.now(UTC)
+    folder = project.settings.eval.folder or project.root / "evaluation"
+    stem, run_folder = f"{now:%Y%m%d_%H%M%S}", None
+    names = (f"{stem}_{number}" if number > 1 else stem for number in itertools.count(1))
+    run = next(name for name in names if not Exports(folder, name, {}).json_file.exists())  # in case the store fails
+    evaluation = evaluation.model_copy(update={"timestamp": now.isoformat(timespec="seconds")})
+    with layer("the run's history was"), project.open_store() as store:
+        assert evaluation.results_path
+        files: dict[str, bytes | Path] = {RESULTS_FILE: evaluation.results_path, TASKS_FILE: stored(tasks)}
+        run = store.save_run(KIND, evaluation.document(), files, summary=f"{evaluation.model}: {evaluation.tally}")
+        run_folder = store.folder_of(run)
+        evaluation = evaluation.model_copy(update={"results_path": run_folder / RESULTS_FILE})
+    evaluation = evaluation.model_copy(update={"run": run})
+    exports, file = Exports(folder, run, tasks), None
+    with layer("the code files were"):
+        exports.write_programs(evaluation)
+    with layer("the graph was"):
+        add_evaluation(project, evaluation)
+    with layer("the JSON file was"):
+        exports.write_json(evaluation.model_copy(update={"warnings": (*evaluation.warnings, *problems)}))
+        file = str(exports.json_file)
+    if problems and run_folder:
+        with layer("the list of these problems was"):
+            write_atomically(run_folder / PROBLEMS_FILE, json.dumps(problems, indent=2))
+    return evaluation.model_copy(update={"file": file, "warnings": (*evaluation.warnings, *problems)})

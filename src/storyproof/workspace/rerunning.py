@@ -1,0 +1,94 @@
+"""Executes stored runs again, with no model."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from storyproof.domain.lock import LOCK_NAME, Lock
+from storyproof.domain.progress import OnProgress, silent
+from storyproof.domain.story import Criterion, Story
+from storyproof.errors import MachineError
+from storyproof.formats.atomic import write_atomically, write_failure
+from storyproof.formats.lock import read_lock
+from storyproof.formats.python import find_code
+from storyproof.formats.reports.evaluation import Evaluation
+from storyproof.formats.reports.report import Report
+from storyproof.workspace.briefs import read_brief
+from storyproof.workspace.evaluating import rerun_evaluation
+from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.project import Project
+from storyproof.workspace.verifying import Brief, check, conclude
+
+_NOT_TESTS = shutil.ignore_patterns(".*", "venv", "node_modules", "__pycache__", LOCK_NAME)
+
+
+def rerun(
+    project: Project, earlier: Evaluation | Report, folder: Path, on_progress: OnProgress = silent
+) -> Evaluation | Report:
+    """Judge the run in `folder` again, and keep that as a new run."""
+    if isinstance(earlier, Evaluation):
+        return rerun_evaluation(project, earlier, on_progress)
+    return _rerun_proof(project, earlier, folder, on_progress)
+
+
+def _rerun_proof(project: Project, earlier: Report, folder: Path, on_progress: OnProgress) -> Report:
+    """The tests and criteria as they were, against the code as it is. The project's tests and lock are not touched."""
+    if not (folder / "tests" / LOCK_NAME).is_file():
+        raise MachineError("unreadable_run", f"the tests of run {earlier.run} are gone from {folder}; run verify")
+    fields = read_brief(folder, project)
+    verifying = project.settings.verify
+    verifying = verifying.model_copy(update={"python": fields.pop("python") or verifying.python})
+    project = replace(project, settings=project.settings.model_copy(update={"verify": verifying}))
+    brief = Brief(**fields)
+    assert brief.code
+    assert brief.tests
+    with _stored_tests(project, folder / "tests", brief.tests, brief.code, {c.id for c in earlier.criteria}) as ledger:
+        ledger.lock = read_lock(folder / "tests" / LOCK_NAME)
+        verification = check(project, ledger, _stories(earlier, ledger.lock), brief.code, on_progress)
+        return conclude(project, ledger, verification, "verify", None, (), brief=brief)
+
+
+def _stories(report: Report, lock: Lock) -> list[Story]:
+    wordings = {id_: entry.text for story in lock.stories.values() for id_, entry in story.criteria.items()}
+    stories: dict[str, list[Criterion]] = {}
+    for each in report.criteria:
+        criterion = Criterion(each.id, wordings.get(each.id, each.text), inferred=each.inferred)
+        stories.setdefault(each.story, []).append(criterion)
+    return [Story(key, key, criteria=tuple(criteria)) for key, criteria in stories.items()]
+
+
+@contextlib.contextmanager
+def _stored_tests(project: Project, kept: Path, tests: Path, code: Path, ids: set[str]) -> Iterator[Ledger]:
+    """The tests in their own place if they are unchanged; else a copy of that place with the stored ones put back."""
+    current = Ledger(tests, project)
+    stored = {path.relative_to(kept): path.read_bytes() for path in kept.rglob("*.py")}
+    places = {current.base / name: text for name, text in stored.items()}
+    same = all(path.is_file() and path.read_bytes() == text for path, text in places.items())
+    files = {(current.folder / name).resolve(): file for name, file in current.files().items()}
+    marking = {path for path, file in files.items() if any(ids & {*f.criteria} for f in file.functions.values())}
+    added = marking - places.keys()
+    if same and not added and current.tests.exists():
+        yield current
+        return
+    top = current.folder if current.base.is_relative_to(current.folder) else current.base
+    # A copy of the code beside the tests would be imported in place of its mutants.
+    left_out = added | {file.path for file in find_code(code).files if "test" not in file.path.name}
+    with tempfile.TemporaryDirectory(prefix="storyproof-") as temporary:
+        root = Path(temporary).resolve()
+        copy = root / top.name
+
+        def ignore(folder: str, names: list[str]) -> set[str]:
+            return _NOT_TESTS(folder, names) | {name for name in names if Path(folder, name) in left_out}
+
+        try:
+            if top.is_dir():
+                shutil.copytree(top, copy, ignore=ignore, ignore_dangling_symlinks=True)
+        except OSError as error:
+            raise write_failure(copy, error) from error
+        for name, text in stored.items():
+            write_atomically(copy / current.base.relative_to(top) / name, text)
+        write_atomically(copy / current.path.relative_to(top), (kept / LOCK_NAME).read_bytes())
+        yield Ledger(copy / current.tests.relative_to(top), replace(project, root=root))
