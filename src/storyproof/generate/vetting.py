@@ -6,6 +6,7 @@ Since nothing runs, no test is ever turned away for failing, and no reason can g
 import ast
 import builtins
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,7 @@ _PATCHES = re.compile(r"(^|\.)(patch(\.object|\.multiple)?|setattr|delattr)$")
 _EVASIONS = re.compile(r"mark\.(skip|skipif|xfail|criterion)$|pytest\.(skip|xfail|importorskip|exit)$")
 _ASSERTING = re.compile(r"assert|raises$|warns$|fail$|parametrize$")
 _PLAIN_CALLS = {*dir(builtins), "approx", "param", "Decimal", "Fraction", "date", "datetime", "time", "timedelta"}
-_PUNCTUATION = re.compile(r"""[\s()\[\]{}:,;'"\\=]+""")
+_WORD = re.compile(r"""[<>!]=|[\w.]+|[^\s()\[\]{}:,;'"\\=]""")
 
 
 @dataclass(frozen=True)
@@ -56,21 +57,16 @@ def vet(source: str, surroundings: Surroundings) -> list[Candidate]:
 def keeps_expectations(before: Candidate, after: Candidate) -> bool:
     """Whether a repair left every assertion and expected value as it was.
 
-    Text that could not be parsed may change only in its punctuation.
+    Text that could not be parsed may change in one mark of punctuation.
     """
     mended = {piece.binds: piece for piece in (*after.support, after.test)}
     sound = []
     for piece in (*before.support, before.test):
         if piece.node is None:
-            if piece.binds not in mended or _words(mended[piece.binds].source) != _words(piece.source):
+            if piece.binds not in mended or not _is_mended(piece.source, mended[piece.binds].source):
                 return False
             piece = mended[piece.binds]
         sound.append(piece)
-    if before.test.node is None:  # what it needs could not be told, so there is nothing to compare but its own text
-        shared = {piece.binds for piece in sound}
-        return _expectations([p for p in sound if p.binds in mended]) == _expectations(
-            [mended[n] for n in mended if n in shared]
-        )
     return _expectations(sound) == _expectations([*after.support, after.test])
 
 
@@ -230,6 +226,8 @@ def _expecting(nodes: Sequence[ast.AST]) -> list[ast.AST]:
         for node in nodes
         if isinstance(node, ast.Assert) or (isinstance(node, ast.Call) and _ASSERTING.search(last_name(node.func)))
     ]
+    blocks = [node for node in nodes if isinstance(node, ast.With) and any(i.context_expr in found for i in node.items)]
+    found += [statement for block in blocks for statement in block.body]
     sides = [side for node in nodes if isinstance(node, ast.Compare) for side in (node.left, *node.comparators)]
     compared = {side.id for side in sides if isinstance(side, ast.Name)}
     bindings = [node for node in nodes if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.For)]
@@ -258,5 +256,8 @@ def _calls_in(function: Function) -> list[ast.Call]:
     return [node for statement in function.body for node in ast.walk(statement) if isinstance(node, ast.Call)]
 
 
-def _words(text: str) -> str:
-    return _PUNCTUATION.sub(" ", re.sub(r"([^\w.\s])", r" \1 ", text)).strip()
+def _is_mended(broken: str, text: str) -> bool:
+    """Whether two texts differ in layout and in one mark of punctuation at most."""
+    before, after = Counter("".join(broken.split())), Counter("".join(text.split()))
+    same_words = _WORD.findall(broken) == _WORD.findall(text)
+    return same_words and max((before - after).total(), (after - before).total()) <= 1

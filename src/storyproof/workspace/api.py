@@ -1,16 +1,20 @@
 """The Python API: one object for a project, with a method for each job."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from storyproof.domain.case import Case
 from storyproof.domain.progress import OnProgress, silent
 from storyproof.domain.story import Story
+from storyproof.formats.reports.evaluation import Evaluation
 from storyproof.formats.reports.report import Report
 from storyproof.formats.stories import read_stories
 from storyproof.formats.suites import read_cases
+from storyproof.generate.artifacts.results import Batch
 from storyproof.generate.lint import Finding
+from storyproof.workspace.generating import generate
+from storyproof.workspace.generating_kinds import Order
 from storyproof.workspace.linting import lint
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving import Approach, prove
@@ -47,10 +51,13 @@ class Workspace:
         code: str | Path | None = None,
         tests: str | Path | None = None,
         targets: Sequence[str] = (),
+        regenerate: bool = False,
+        capable: bool | None = None,
         on_progress: OnProgress = silent,
     ) -> Report:
         """Write tests for the stories into `tests`, and give each criterion its verdict."""
-        return prove(self._project, _brief(stories, code, tests), Approach(targets), on_progress)
+        approach = Approach([targets] if isinstance(targets, str) else targets, regenerate, capable)
+        return prove(self._project, _brief(stories, code, tests), approach, on_progress)
 
     def verify(
         self,
@@ -68,9 +75,48 @@ class Workspace:
         """The disputed tests, by default the latest run's, with a method for each answer."""
         return Review(self._project, _brief(stories, code, tests))
 
+    def generate(
+        self,
+        stories: Paths = (),
+        *,
+        kind: str = "cases",
+        framework: str = "",
+        output: str | Path | None = None,
+        code: str | Path | None = None,
+        tests: str | Path | None = None,
+        on_progress: OnProgress = silent,
+        on_token: Callable[[str], None] | None = None,
+    ) -> Batch:
+        """Write one kind of artifact for the stories, or bring it in step. `on_token` gets replies as they arrive."""
+        brief = _brief(stories, code, tests)
+        folder = Path(output) if output else None
+        order = Order(brief.stories, kind, framework, folder, code=brief.code, tests=brief.tests)
+        return generate(self._project, order, on_progress=on_progress, on_token=on_token)
+
     def lint(self, stories: Paths = (), *, code: str | Path | None = None) -> tuple[Finding, ...]:
         """The questions that the stories leave for their authors."""
         return lint(self._project, _brief(stories, code, None)).findings
+
+    def evaluate(
+        self,
+        *models: str,
+        tasks: str | Path | None = None,
+        samples: str | Path | None = None,
+        only: Sequence[str] = (),
+        k: Sequence[int] = (),
+        on_progress: OnProgress = silent,
+    ) -> tuple[Evaluation, ...]:
+        """Score each model on coding tasks, or a file of `samples` with no model. Each evaluation is a stored run.
+
+        If a model gives no answer, the others are still evaluated and stored, and then its error is raised.
+        """
+        from storyproof.workspace.evaluating import Exam, evaluate
+
+        exam = Exam(models, Path(tasks) if tasks else None, Path(samples) if samples else None, only, k)
+        evaluated = evaluate(self._project, exam, on_progress=on_progress)
+        if evaluated.failures:
+            raise next(iter(evaluated.failures.values()))
+        return evaluated.evaluations
 
 
 def _listed(paths: Paths) -> list[str | Path]:
