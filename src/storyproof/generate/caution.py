@@ -102,12 +102,22 @@ def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point],
                 draft = replace(draft, rule=replace(draft.rule, when=ALWAYS)).given_up(
                     "no input was found that it applies to"
                 )
+            elif doubting and _is_out_of_context(draft, drafts, book.target):
+                draft = replace(draft, rule=replace(draft.rule, when=ALWAYS)).given_up("it could not be put in a rule")
             elif draft.rule.effect is Effect.ACCEPTS and any(other.rule.value for other in unread):
                 draft = draft.given_up("another criterion raises errors, and could not be put in a rule")
             elif doubt := doubting and _exposed_to(draft, unread, book):
                 draft = draft.doubting(doubt)
         checked.append(draft)
     return checked
+
+
+def _is_out_of_context(draft: Draft, drafts: Sequence[Draft], target: Target) -> bool:
+    """Whether a draft is a stray sentence of prose that is otherwise unread, with no types to show that it fits."""
+    unread = sum(other.unread for other in drafts if other.rule.criterion == draft.rule.criterion)
+    untyped = any(p.type.kind is Kind.UNKNOWN and p.name in draft.rule.names for p in target.parameters)
+    untyped = untyped or (target.returns.kind is Kind.UNKNOWN and draft.rule.effect is not Effect.RAISES)
+    return unread > 2 or (untyped and (unread > 0 or len(draft.doubts) > 1))
 
 
 def _exposed_to(draft: Draft, unread: list[Draft], book: Rulebook) -> str:

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from storyproof.domain.conversion import NUMERIC, literal, typed
 from storyproof.domain.expressions import ExpressionError, Undefined, constants, parse
-from storyproof.domain.rules import Rule
+from storyproof.domain.rules import ANYTHING, Rule
 from storyproof.domain.signatures import Kind, Parameter, Target, Type
 from storyproof.domain.values import Member, Record, Value
 
@@ -34,11 +34,11 @@ class Mentions:
     everything: list[Value]
 
     def __contains__(self, name: str) -> bool:
-        return name in self.near
+        return name in self.near or ANYTHING in self.near
 
 
 def mentions(rules: Sequence[Rule]) -> Mentions:
-    near: dict[str, list[Value]] = {}
+    near: dict[str, list[Value]] = {name: [] for rule in rules for name in rule.regardless}
     texts = [text for rule in rules for text in rule.expressions]
     for node in (node for text in texts for node in ast.walk(parse(text))):
         if isinstance(node, ast.Name | ast.Attribute):
@@ -60,11 +60,14 @@ def default_of(parameter: Parameter, target: Target) -> list[Value]:
 
 
 def candidates(parameter: Parameter, said: Mentions, target: Target) -> list[Value]:
-    """Values for a parameter, the plainest first. One that no rule reads keeps its default."""
+    """Values for a parameter, the plainest first. One that no rule reads is not varied: another story may."""
     name, default = parameter.name, default_of(parameter, target)
-    if name not in said and parameter.default is not None and parameter.type.kind is not Kind.BOOL:
+    is_setting = parameter.type.kind in (Kind.BOOL, Kind.ENUM, Kind.LITERAL)
+    if parameter.default is not None and (name not in said if is_setting else name not in said.near):
         return default
     values = [*default, *_values(parameter.type, name, said, target)]
+    if is_setting and name not in said:
+        return values[:1]
     if parameter.type.optional and name in said:
         values.append(None)
     return list({repr(value): value for value in values}.values())
@@ -76,7 +79,7 @@ def _values(type_: Type, name: str, said: Mentions, target: Target) -> Iterator[
     if kind is Kind.UNKNOWN and not type_.name and name in said:
         kind = Kind.STR if any(isinstance(value, str) for value in near) else Kind.INT
     if kind in NUMERIC:
-        yield from _numbers(kind, near, read=name in said)
+        yield from _numbers(kind, near, said.everything, read=name in said)
     elif kind is Kind.STR:
         yield from _texts(near, read=name in said)
     elif kind in (Kind.DATE, Kind.DATETIME, Kind.TIMEDELTA):
@@ -93,10 +96,18 @@ def _values(type_: Type, name: str, said: Mentions, target: Target) -> Iterator[
         }.get(kind, ())
 
 
-def _numbers(kind: Kind, near: list[Value], *, read: bool) -> Iterator[Value]:
+def _numbers(kind: Kind, near: list[Value], everything: list[Value], *, read: bool) -> Iterator[Value]:
     typical = [Fraction(text) for text in _TYPICAL[kind]]
     limits = [value for value in near if isinstance(value, Fraction)]
     around = [limit * times + step * STEPS[kind] for limit in limits for times in (1, 2, 10) for step in (0, -1, 1)]
+    blocks = list(dict.fromkeys(limit for limit in limits if limit > 1))[:5]
+    around += [low + size + step * STEPS[kind] for low, size in itertools.permutations(blocks, 2) for step in (0, 1)]
+    # A rate of n/d gives an exact half at odd multiples of d/2, which is where ways of rounding differ.
+    periods = {
+        rate.denominator * STEPS[kind] for rate in everything if isinstance(rate, Fraction) and rate.denominator > 1
+    }
+    for period, start in itertools.product(sorted(periods)[:3], (0, *blocks)):
+        around += [(start // period + odd) * period + period / 2 for odd in (1, 2)]
     # Nothing says that a function takes a negative number, unless a rule draws a line at or below one.
     signed = any(limit <= 1 for limit in limits)
     below = [-STEPS[kind], Fraction(-20)] if signed else []

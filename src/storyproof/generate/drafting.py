@@ -58,7 +58,7 @@ def draft_rules(
 def read_and_check(story: Story, targets: tuple[Target, ...], outline: Outline) -> list[Draft]:
     """What code alone makes of a story."""
     by_id = {target.id: target for target in targets}
-    drafts = read_story(story, targets, frozenset(name.partition(":")[2] for name in outline.exceptions))
+    drafts = read_story(story, targets, _exception_names(outline))
     return cross_checked(numbered([as_example(draft, by_id[draft.rule.target]) for draft in drafts]), targets)
 
 
@@ -69,6 +69,10 @@ def cross_checked(drafts: list[Draft], targets: tuple[Target, ...], *, doubting:
         book = Subject(subject.target, targets, [draft.rule for draft in drafts]).book
         drafts = check_drafts(drafts, book, subject.pool, doubting=doubting)
     return drafts
+
+
+def _exception_names(outline: Outline) -> frozenset[str]:
+    return frozenset(name.partition(":")[2] for name in outline.exceptions)
 
 
 def _in_order(criteria: Mapping[str, Criterion], drafts: Sequence[Draft]) -> list[Draft]:
@@ -98,7 +102,7 @@ def _ask(
         ]
     if capable or (capable is None and not gateway.info.small):
         return ask_capable_model(criterion, story, targets, outline, drafts, gateway)
-    return ask_small_model(criterion, targets, drafts, gateway)
+    return ask_small_model(criterion, targets, _exception_names(outline), drafts, gateway)
 
 
 def _accepted(criterion: Criterion, drafts: Sequence[Draft], targets: tuple[Target, ...]) -> Drafted:

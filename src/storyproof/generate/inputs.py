@@ -39,8 +39,11 @@ def make_pool(book: Rulebook, parameters: Sequence[Parameter]) -> list[Point]:
     bases = list({repr(base): base for base in (*bases, *_meeting(book, plain, options))}.values())
     varied = [base | {name: value} for base in bases for name, values in options.items() for value in values[:150]]
     pool = _distinct([*bases, *varied[:: 1 + len(varied) // (MAX_SAMPLES * 3)], *samples])
-    edges = [*_at_limits(book, pool), {name: 0 if type(value) is int else value for name, value in plain.items()}]
-    flags = [name for name, value in plain.items() if isinstance(value, bool)][:4]
+    edges = [
+        *_at_limits(book, pool, {name for name, values in options.items() if len(values) > 1}),
+        plain | {name: 0 for name in options if repr(0) in map(repr, options[name])},
+    ]
+    flags = [name for name, value in plain.items() if isinstance(value, bool) and len(options[name]) > 1][:4]
     return _distinct([*pool, *edges, *({**point, name: not point[name]} for point in edges[-150:] for name in flags)])
 
 
@@ -69,7 +72,7 @@ def _meeting(book: Rulebook, plain: dict[str, Value], options: dict[str, list[Va
                 met.append(test)
                 so_far = replace(rule, when=all_of(*met))
                 names = sorted(free_names(test) & options.keys())
-                tries = itertools.chain([point], (point | {n: v} for n in names for v in options[n]))  # noqa: B023
+                tries = itertools.chain([point], (point | {n: v} for n in names for v in options[n]))
                 point = next((attempt for attempt in tries if book.applies(so_far, attempt)), point)
             yield point
 
@@ -117,7 +120,7 @@ def margins(book: Rulebook, point: Point) -> dict[str, Fraction]:
     return seen
 
 
-def _at_limits(book: Rulebook, pool: list[Point]) -> Iterator[Point]:
+def _at_limits(book: Rulebook, pool: list[Point], movable: set[str]) -> Iterator[Point]:
     """Move one number at a time until a comparison flips, and yield the inputs on either side of the flip.
 
     Candidate values already meet a limit on a lone parameter. This finds those on sums, spans and results.
@@ -130,7 +133,9 @@ def _at_limits(book: Rulebook, pool: list[Point]) -> Iterator[Point]:
     searches = 0
     for start in starts.values():
         here = margins(book, start)
-        for path, far in itertools.product(_paths(dict(start)), (7, 400, 200_000, -7, -400, -200_000)):
+        for path, far in itertools.product(
+            _paths({name: start[name] for name in start if name in movable}), (7, 400, 200_000, -7, -400, -200_000)
+        ):
             there = margins(book, _moved(start, path, far))
             for key in [key for key in here if key in there and _sign(here[key]) != _sign(there[key])][:6]:
                 searches += 1

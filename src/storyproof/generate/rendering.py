@@ -56,7 +56,7 @@ def render(story: Story, checks: Sequence[Check], exceptions: Sequence[str] = ()
         groups[_shape(check)].append(check)
     needed = {pair for check in checks for pair in _imports(check, exceptions)}
     taken = {name for _, name in needed}
-    functions, by_id, names = [], {}, Counter[str]()
+    functions, by_id, names = [], dict[str, Check](), Counter[str]()
     for group in groups.values():
         criterion = criteria[group[0].rule.criterion]
         name = function_name(criterion)

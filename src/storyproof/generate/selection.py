@@ -155,10 +155,15 @@ class Selector:
 
     def _beside(self, rule: Rule) -> Iterator[int]:
         """The valid inputs that a rule does not apply to, and that are next to one of its limits."""
-        for index, point in enumerate(self.subject.pool):
-            close = any(key.startswith(f"{rule.when}@") and abs(gap) <= 1 for key, gap in self.margins[index].items())
-            if close and self.errors[index] is None and not self.book.applies(rule, point):
-                yield index
+        outside = [
+            (index, key, abs(gap))
+            for index, point in enumerate(self.subject.pool)
+            if self.errors[index] is None and not self.book.applies(rule, point)
+            for key, gap in self.margins[index].items()
+            if key.startswith(f"{rule.when}@") and abs(gap) <= 1
+        ]
+        closest = {key: gap for _, key, gap in sorted(outside, key=lambda entry: -entry[2])}
+        yield from dict.fromkeys(index for index, key, gap in outside if gap == closest[key])
 
     def _just_outside(self, rule: Rule, exact: dict[int, Check]) -> Iterator[Check]:
         """Past a limit that no other criterion draws, a fixed outcome must no longer come."""

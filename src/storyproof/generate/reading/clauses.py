@@ -14,19 +14,21 @@ from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import free_names
 from storyproof.domain.rules import ALWAYS, NEVER, Effect, all_of, any_of, negation
 from storyproof.domain.signatures import Kind
-from storyproof.generate.reading.amounts import ALLOWANCE, UNSET
+from storyproof.generate.reading.amounts import UNSET
 from storyproof.generate.reading.changes import Change, take_changes
 from storyproof.generate.reading.comparisons import LESS, MORE
 from storyproof.generate.reading.conditions import Condition, read_condition
+from storyproof.generate.reading.counts import ALLOWANCE
 from storyproof.generate.reading.outcomes import LINK, SHARE_OF, THAT_DATE, Outcome, find_outcomes
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope
 
-_OTHERWISE = """otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that
+_COMPARATIVE = "(a|an|any|anything|with)? ({}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than)"
+_OTHERWISE = f"""otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that
     |(neither|none) of the WORD? (rules|conditions|criteria|above) above? ~apply|no other (rule|criterion) ~apply
-    |in (all|any|every) other ~case|(any|all|every) other WORD?|(all|the) (others|rest)|(?P<more>(above|beyond|after|over) (that|this)"""
-_OTHERWISE += f"""|(a|an|any|anything|with)? ({MORE}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than))|(?P<less>(below|under) (that|this)
-    |(a|an|any|anything|with)? ({LESS}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than))"""
+    |in (all|any|every) other ~case|(any|all|every) other WORD?|(all|the) (others|rest)
+    |(?P<more>(above|beyond|after|over) (that|this)|{_COMPARATIVE.format(MORE)})
+    |(?P<less>(below|under) (that|this)|{_COMPARATIVE.format(LESS)})"""
 _KEYWORD = "given|when|whenever|if|while|where|once|unless"
 _UNREADABLE = 50.0
 

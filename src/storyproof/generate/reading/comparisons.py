@@ -175,7 +175,8 @@ def _operand(
 ) -> Comparison | None:
     phrase = found.phrase
     scaled = phrase.match(
-        "(?P<share>PCT) of|(?P<factor>NUM) times|(?P<twice>twice|double)|a? half of?|(a|NUM) (?P<part>third|~quarter|fifth|tenth) of",
+        """(?P<share>PCT) of|(?P<factor>NUM) times|(?P<twice>twice|double)|a? half of?|(a|NUM) (?P<part>third
+        |~quarter|fifth|tenth) of""",
         found.end,
     )
     if not scaled and (value := phrase.match(f"(the? age of?|the)? (?P<value>{_VALUE})", found.end)):

@@ -58,7 +58,7 @@ def read_condition(
     phrase: Phrase, scope: Scope, subject: tuple[Referent, ...] = (), *, inclusive: bool = True
 ) -> Condition:
     """Read a phrase as a condition. With `inclusive` off, a limit that may or may not be included is left out."""
-    if exception := phrase.search("unless|(except|excluding|but not) (for|when|if|on|where)?"):
+    if exception := phrase.search("unless|(except|excluding|but not (?!including)) (for|when|if|on|where)?"):
         main = read_condition(exception.before, scope, subject, inclusive=inclusive)
         excepted = read_condition(exception.after, scope, main.subject or subject)
         if excepted.atoms:

@@ -48,7 +48,8 @@ NEUTRAL = _words(
     means leads causes produces scores scoring spends spending buys buying level status type kind rate price fee case
     go goes look looks up reaching reaches reach comes arrives has total says shows shown displayed base date
     sent placed put ends spans selected chosen option found sold bought ordered booked present timed
-    needs need needed requires answer figure figures dated together combined mean entirely altogether makes affected delivery deliveries"""
+    needs need needed requires answer figure figures dated together combined mean entirely altogether makes
+    affected delivery deliveries"""
 )
 ORDINARY = _words("regular standard ordinary normal basic plain usual typical default adult")
 YES = _words(

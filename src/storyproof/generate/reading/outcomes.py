@@ -8,7 +8,8 @@ from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import tidy
 from storyproof.domain.rules import Effect
 from storyproof.domain.signatures import Kind, Target
-from storyproof.generate.reading.amounts import Amount, read_amount
+from storyproof.generate.reading.amounts import read_amount
+from storyproof.generate.reading.counts import Amount
 from storyproof.generate.reading.english import NO, YES, name_words, root
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope, noun_end
@@ -16,19 +17,23 @@ from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import spell
 
 LINK = """(is|are|be|~cost|~pay|paid|~return|~give|~get|~earn|~receive|~owe|~yield|~become|~come to|~equal|~charge
-    |~bill|~incur|~attract|~score|~award|~carry|~produce|~make|~total|~count as|~result in|~take|~lose|~ship|~need|~require|:)"""
+    |~bill|~incur|~attract|~score|~award|~carry|~produce|~make|~total|~count as|~result in|~take|~lose|~ship
+    |~need|~require|:)"""
 _RAISES = """(?P<not>(not|never|without|no) be?)? ((is|are|be) (rejected|refused|invalid) (with|by|and|,)?)?
-    (~raise|~throw|~fail with|~cause|~result in|~reject (it|them|the WORD)? with)? (a|an|the)? ((?P<name>ERR)|error|exception)
+    (~raise|~throw|~fail with|~cause|~result in|~reject (it|them|the WORD)? with)? (a|an|the)? ((?P<name>ERR)
+    |error|exception)
     ((is|are|shall be|must be|should be|will be) (?P<late>not)? (raised|thrown))?"""
 _MORE = (
     "~add|plus|extra|additional|~surcharge|supplement|on top|further|another|~increase|bonus|more|longer|higher|goes up"
 )
-_LESS = "off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|shorter|lower|minus|~decrease|cheaper|~save|rebate|docked"
+_LESS = """off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|shorter|lower|minus|~decrease
+    |cheaper|~save|rebate|docked"""
 # These stand for what a bare percentage is of, and for the date that "it" is, until the sentence supplies them.
 SHARE_OF, THAT_DATE = "share_of_", "that_date_"
 
 _DEFINITE = "NUM|PCT|times|plus|minus|divided|multiplied|per|each|every|same|half|twice|~double|~triple|sum"
-_CAP = """(never|not|no) (be|go|goes|WORD)? (more than|above|over|~exceed)|(capped|limited) (at|to)|at most|~stop WORD? at
+_CAP = """(never|not|no) (be|go|goes|WORD)? (more than|above|over|~exceed)|(capped|limited) (at|to)|at most
+    |~stop WORD? at
     |(maximum|cap|most|highest) WORD{0,4} (is|of)"""
 _FLOOR = """(never|not|no) (be|WORD)? (less than|below|under|lower than)|(floored|raised) (at|to)|at least
     |(minimum|least|lowest) WORD{0,4} (is|of)"""
@@ -142,7 +147,8 @@ def _dates(clause: Phrase, scope: Scope) -> Iterator[Outcome]:
         end = found.end + 1 if found.after.match("it|that") else noun_end(clause, found.end)
         named = scope.named(clause[found.end : end], days) or (days if len(days) == 1 else ())
         count = spell(found.number("count") * (7 if found["week"] else 1))
-        value = f"{named[0].expression if len(named) == 1 else THAT_DATE} {'-' if found['back'] else '+'} timedelta({count})"
+        start = named[0].expression if len(named) == 1 else THAT_DATE
+        value = f"{start} {'-' if found['back'] else '+'} timedelta({count})"
         yield Outcome(Effect.RETURNS, value, found.before.without("(falls|fall)? due $"), clause[end:])
 
 
@@ -168,6 +174,10 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
         if outcome:
             if not linked and outcome.effect is Effect.RETURNS and not words.search("free|nothing|per|each|every"):
                 outcome = replace(outcome, doubts=(*outcome.doubts, f'"{words}" is taken to be the result'))
+            if outcome.after.match("per|(for|on)? (each|every) (?!other)"):
+                outcome = replace(
+                    outcome, doubts=(*outcome.doubts, f'"{outcome.after[:3]}" counts nothing that is given')
+                )
             cost = (0 if linked or outcome.effect is not Effect.RETURNS else 2) - len(words) / 100
             cost += 0 if before or after or amount.banded else 1
             outcome = replace(outcome, counts=amount.counts, per=amount.per, leads=rated is not None)

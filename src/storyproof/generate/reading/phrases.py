@@ -47,7 +47,7 @@ class Phrase:
         return Phrase(self.tokens + other.tokens)
 
     def __str__(self) -> str:
-        return re.sub(r" ([,;:.])", r"\1", " ".join(token.text for token in self.tokens))
+        return re.sub(r" ([,;:.])", r"\1", " ".join(f'"{t.text}"' if t.key == "STR" else t.text for t in self))
 
     @functools.cached_property
     def _keys(self) -> str:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import constants, free_names
 from storyproof.domain.rules import ALWAYS, NEVER, Effect, Rule, all_of, negation
 from storyproof.domain.signatures import Role, Target
@@ -58,11 +59,11 @@ def _subjects(targets: tuple[Target, ...]) -> Iterator[Target]:
     """The targets that a criterion can be about: not gauges, and not classes that only hold data."""
     for target in targets:
         shape = shape_of(target, targets)
-        if target.role is Role.FUNCTION or (
-            shape and shape.methods and (target in (shape.constructor, *shape.methods))
+        if (
+            target.role is Role.FUNCTION
+            or (shape and shape.methods and (target in (shape.constructor, *shape.methods)))
+            or (shape and target.role is Role.METHOD and not shape.methods)
         ):
-            yield target
-        elif shape and target.role is Role.METHOD and not shape.methods:
             yield target
 
 
@@ -128,7 +129,7 @@ class _CriterionReader:
         for joint in words.find_all(", and|:|, (so|that is|which means)"):
             sides = (joint.before, joint.after)
             if words[joint.start : joint.end].match(", and"):
-                named = [max(self.scopes, key=lambda scope: _naming(scope, side)) for side in sides]  # noqa: B023
+                named = [max(self.scopes, key=lambda scope: _naming(scope, side)) for side in sides]
                 if named[0] is not named[1] and min(map(_naming, named, sides)) >= 2:
                     return [joint.before, *self._pieces(joint.after)]
             elif (
@@ -287,8 +288,13 @@ class _CriterionReader:
         numbers = [token for token in words if token.key == "NUM"]
         required = [p.name for p in scope.target.parameters if p.default is None]
         plain = {q.expression for q in scope.quantities} >= set(required) and not any(t.key in LOGIC for t in words)
+        typed = all(p.type.kind in NUMERIC for p in scope.target.parameters if p.default is None)
         if not (
-            plain and self.drafts and len(numbers) == len(required) + 1 and words.search("(is|gives) NUM WORD? ]? $")
+            plain
+            and self.drafts
+            and typed
+            and len(numbers) == len(required) + 1
+            and words.search("(is|gives) NUM WORD? ]? $")
         ):
             return None
         arguments = tuple((name, spell(token.number)) for name, token in zip(required, numbers, strict=False))

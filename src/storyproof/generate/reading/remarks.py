@@ -15,7 +15,8 @@ from storyproof.generate.reading.units import CENT, MAJOR, spell, unit_named
 _UNTIL_VERB = "((?!,|;|:|]|shall|~raise|~return|costs|pays|gets|then) _)*"
 _INDIFFERENCE = f"""
     ([|,)? (and (?=whatever|however|regardless))? (
-        (regardless|irrespective|independent) (of|whether)|whatever|whichever (?!is)|whoever|whenever (?=it|they)|however (?!,)|no matter
+        (regardless|irrespective|independent) (of|whether)|whatever|whichever (?!is)|whoever|whenever (?=it
+        |they)|however (?!,)|no matter
         |whether|with or without|even (if|when|for|on|with|without|at|though|after|in|where|a|an)
     ) {_UNTIL_VERB} (]|, (?!or|and))?
     |([|,) WORD{{1,2}} or (not|otherwise) (]|,)?

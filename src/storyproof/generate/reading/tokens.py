@@ -22,9 +22,8 @@ _SYMBOLS = {
     **dict.fromkeys(("->", "=>", "→", "⇒", "➞"), "gives"),
     **dict.fromkeys(("*", "×"), "times"),
     **dict.fromkeys(("—", "–", " - "), ","),
-    **{">": "more than", "<": "less than", "+": "plus", "−": "minus", "/": "per", "÷": "divided by", "&": "and"},
-    **{"(": "[", ")": "]", "!": ".", "?": "."},
-}
+} | {">": "more than", "<": "less than", "+": "plus", "−": "minus", "/": "per", "÷": "divided by", "&": "and"}
+_SYMBOLS |= {"(": "[", ")": "]", "!": ".", "?": "."}
 _SPELLINGS = (
     (r"\bcan(?:no|['’])t\b", "can not"),
     (r"\bwon['’]t\b", "will not"),
