@@ -18,9 +18,10 @@ _PATH = click.Path(path_type=Path, allow_dash=True)
     example="""
     storyproof export checkout.feature --format testrail -o import.csv
     storyproof export cases.csv -o cases.xlsx --stories backlog.md
+    storyproof export --format finetune -o tuning.jsonl
     """
 )
-@click.argument("files", nargs=-1, required=True, type=_PATH)
+@click.argument("files", nargs=-1, type=_PATH)
 @click.option(
     "--format",
     type=click.Choice(FORMATS, case_sensitive=False),
@@ -39,7 +40,8 @@ def command(
 ) -> None:
     """Write test cases as Markdown, JSON, Gherkin, a workbook, or CSV for TestRail, Xray, Zephyr Scale or Qase.
 
-    The workbook has a second sheet with each criterion, its cases and its latest verdict.
+    The workbook has a second sheet with each criterion, its cases and its latest verdict. The format finetune is chat
+    JSONL of the generated cases that were accepted, and needs no FILES.
     """
     output = None if output == Path("-") else output
     export = export_cases(Project.find(), files, format=format, output=output, stories=stories, reading=reading)

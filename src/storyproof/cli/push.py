@@ -18,6 +18,7 @@ from storyproof.workspace.tracking import Tracker, push_files
     example="""
     storyproof push cases.xlsx --to xray --project QA --dry-run
     storyproof push checkout.feature --to testrail --story SHOP-12
+    storyproof push --auto --to jira
     storyproof push --comment --story SHOP-12
     """
 )
@@ -26,6 +27,7 @@ from storyproof.workspace.tracking import Tracker, push_files
 @click.option("--project", "remote", metavar="KEY|ID", help="The Jira project's key, or the TestRail project's id.")
 @click.option("--story", default="", metavar="KEY", help="The story of the cases that name none.")
 @click.option("--suite", default="", metavar="NAME", help="What the file's cases are known by; its path if unset.")
+@click.option("--auto", is_flag=True, help="Send only the generated cases that are accepted, or scored and checked.")
 @click.option("--comment", is_flag=True, help="Keep a comment with the latest verdicts on each story.")
 @click.option("--force", is_flag=True, help="Settle conflicts in favour of the files.")
 @dry_run_option
@@ -37,6 +39,7 @@ def command(
     remote: str | None,
     story: str,
     suite: str,
+    auto: bool,
     comment: bool,
     force: bool,
     dry_run: bool,
@@ -55,6 +58,7 @@ def command(
             to=to,
             suite=suite,
             story=story,
+            auto=auto,
             comment=comment,
             force=force,
             dry_run=dry_run,

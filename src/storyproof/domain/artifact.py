@@ -45,29 +45,31 @@ class Item:
     """One case, scenario, risk, row or test. Its id is never used for another.
 
     `text` is the item as it was last written into its file, so whatever else stands there is a person's edit.
-    `rests_on` has the wording's digest for its own criterion, and for any other whose figures it quotes.
-    `decided_on` is the digest of the text that the decision was about.
+    `written_for` is its criterion's wording then, and `quotes` the figures that it took from elsewhere in the story,
+    by their source. `decided_on` is the digest of the text that the decision was about.
     """
 
     id: str
     criterion: str
     body: Body
     basis: Basis = Basis.MODEL
-    rests_on: Mapping[str, str] = field(default_factory=dict)
+    written_for: str = ""
+    quotes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     text: str = ""
     score: Score | None = None
     decision: Decision | None = None
     decided_on: str = ""
     conflict: str = ""
-    findings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Revision:
     """One artifact of one story, as it was generated.
 
-    `recipe` is a digest of the model, prompts and options. `criteria` and `retired` map ids to wordings, and `issued`
-    counts the item ids given out. `companions` maps the suffix of each derived file to its digest.
+    `recipe` is a digest of the model, prompts and options, and `bar` that model's default threshold. `criteria` and
+    `retired` map ids to wordings, and `issued` counts the item ids given out. `companions` maps the suffix of each
+    derived file to its digest.
     """
 
     story: str
@@ -80,6 +82,7 @@ class Revision:
     narrative: str = ""
     model: str = ""
     recipe: str = ""
+    bar: int = 4
     criteria: Mapping[str, str] = field(default_factory=dict)
     retired: Mapping[str, str] = field(default_factory=dict)
     inferred: bool = False

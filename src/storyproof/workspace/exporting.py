@@ -1,5 +1,6 @@
 """Writing suites in the formats that people and other tools read."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,8 +27,8 @@ _TEXT_WRITERS: Mapping[str, Callable[[Sequence[Case]], str]] = {
     "zephyr": imports.to_zephyr,
     "qase": imports.to_qase,
 }
-FORMATS = ("markdown", "json", "feature", "xlsx", "testrail", "xray", "zephyr", "qase")
-_BY_SUFFIX = {".md": "markdown", ".json": "json", ".feature": "feature", ".xlsx": "xlsx"}
+FORMATS = ("markdown", "json", "feature", "xlsx", "testrail", "xray", "zephyr", "qase", "finetune")
+_BY_SUFFIX = {".md": "markdown", ".json": "json", ".feature": "feature", ".xlsx": "xlsx", ".jsonl": "finetune"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ def export_cases(
 ) -> Export:
     """Read the cases in `paths` and write them to `output`, whose suffix may stand in for `format`."""
     format = _choose_format(format, output)
+    if format == "finetune":
+        return _export_tuning(project, paths, output)
+    if not paths:
+        raise InputError("missing_argument", "FILES is missing; name the files that hold the cases")
     reading = reading or ReadOptions()
     suite = read_cases(paths, reading)
     if not suite.cases:
@@ -81,6 +86,22 @@ def export_cases(
     uncovered = tuple(criterion for criterion, aliases in covering.items() if not aliases)
     text = content if isinstance(content, str) and not output else ""
     return Export(format, len(suite.cases), output, text, uncovered, tuple(warnings), suite.skipped)
+
+
+def _export_tuning(project: Project, paths: Sequence[str | Path], output: Path | None) -> Export:
+    """Chat JSONL of the generated cases that a person accepted, by default from all of the project's files."""
+    from storyproof.workspace.generating_decisions import CaseReview  # it loads the whole pipeline
+
+    review = CaseReview(project, paths)
+    chats = list(review.tuning_examples())
+    if not chats:
+        raise InputError("no_cases", "no generated case is accepted yet; accept some with `storyproof review --cases`")
+    text = "".join(json.dumps(chat) + "\n" for chat in chats)
+    count = sum(len(json.loads(chat["messages"][-1]["content"])["items"]) for chat in chats)
+    if output:
+        refuse_overwriting(output, review.files)
+        write_atomically(output, text)
+    return Export("finetune", count, output, "" if output else text)
 
 
 def _choose_format(format: str | None, output: Path | None) -> str:

@@ -132,25 +132,55 @@ def push_files(
     to: Tracker | None,
     suite: str = "",
     story: str = "",
+    auto: bool = False,
     comment: bool = False,
     force: bool = False,
     dry_run: bool = False,
     reading: ReadOptions | None = None,
     on_progress: OnProgress = silent,
 ) -> Exchange:
-    """Push the cases in some files, and if asked, comment the verdicts on their stories and on `story`."""
-    if not paths and not (comment and story):
+    """Push the cases in some files, and if asked, comment the verdicts on their stories and on `story`.
+
+    With `auto`, only generated cases that need no review are pushed, by default from all of the project's files.
+    """
+    if not (paths or auto or (comment and story)):
         raise InputError("nothing_to_push", "name the files that hold the cases, or give --comment with --story")
-    if paths and to is None:
+    if (paths or auto) and to is None:
         raise InputError("bad_usage", "say where the cases go: --to jira, --to xray or --to testrail")
-    suites, warnings = _read_suites(project, paths, suite, story, reading or ReadOptions())
+    if auto:
+        suites, warnings = _ready_suites(project, paths, suite)
+    else:
+        suites, warnings = _read_suites(project, paths, suite, story, reading or ReadOptions())
     cases = comments = Exchange()
-    if paths and to:
+    if (suites if auto else paths) and to:
         cases = push_cases(project, suites, to=to, force=force, dry_run=dry_run, on_progress=on_progress)
+    if auto:
+        unsent = "retired, or waiting for review"
+        cases = replace(
+            cases, items=tuple(replace(c, detail=unsent) if c.action is Action.LEFT else c for c in cases.items)
+        )
     if comment:
         named = [story, *(key for held in suites.values() for case in held for key in stories_of(case))]
         comments = comment_verdicts(project, list(dict.fromkeys(filter(None, named))), dry_run=dry_run)
     return Exchange(cases.items, comments.comments, (*warnings, *cases.warnings, *comments.warnings), dry_run)
+
+
+def _ready_suites(project: Project, paths: Sequence[Path], name: str) -> tuple[dict[str, list[Case]], list[str]]:
+    """The generated cases that need no review, by the name of their suite, and why the others are held back."""
+    from storyproof.workspace.generating_decisions import CaseReview  # it loads the whole pipeline
+
+    review = CaseReview(project, paths)
+    if not review.files:
+        raise InputError("nothing_to_push", "--auto found no generated cases; run `storyproof generate` first")
+    if name and len(review.files) > 1:
+        raise InputError("bad_usage", "--suite names one suite, and each file is a suite; push one file at a time")
+    ready, held = review.ready()
+    held += [] if ready else ["no case is ready, so nothing was sent; accept some with `storyproof review --cases`"]
+    return {name or _suite_name(project, path): cases for path, cases in ready.items()}, held
+
+
+def _suite_name(project: Project, file: str | Path) -> str:
+    return Path(os.path.relpath(Path(file).resolve(), project.root)).as_posix()
 
 
 def _read_suites(
@@ -177,7 +207,7 @@ def _read_suites(
     suites = {}
     for file in files:
         read = read_cases([file], reading)
-        suite = name or Path(os.path.relpath(Path(file).resolve(), project.root)).as_posix()
+        suite = name or _suite_name(project, file)
         suites[suite] = [
             replace(case, stories=(story,)) if story and not stories_of(case) else case for case in read.cases
         ]

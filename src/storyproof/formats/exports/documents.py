@@ -41,7 +41,7 @@ def to_markdown(cases: Sequence[Case]) -> str:
 
 
 def _markdown_lines(case: Case) -> Iterator[str]:
-    yield from ("", f"## {_inline(case.alias)}: {_inline(case.title)}", "")
+    yield from ("", f"## {markdown_inline(case.alias)}: {markdown_inline(case.title)}", "")
     parts = {
         "ID": case.alias,
         "Section": join_section(case.section),
@@ -54,14 +54,14 @@ def _markdown_lines(case: Case) -> Iterator[str]:
         "Preconditions": case.preconditions,
         "Expected result": case.expected,
     }
-    yield from (f"- **{label}:** {_inline(text)}" for label, text in parts.items() if text)
+    yield from (f"- **{label}:** {markdown_inline(text)}" for label, text in parts.items() if text)
     if case.steps:
         yield from ("", "| # | Action | Data | Expected result |", "| --- | --- | --- | --- |")
     for number, step in enumerate(case.steps, 1):
-        yield f"| {number} | {_inline(step.action)} | {_inline(step.data)} | {_inline(step.expected)} |"
+        yield f"| {number} | {markdown_inline(step.action)} | {markdown_inline(step.data)} | {markdown_inline(step.expected)} |"
 
 
-def _inline(text: str) -> str:
+def markdown_inline(text: str) -> str:
     """Text on one line, in which nothing is markup."""
     return re.sub(r"\r\n?|\n", "<br>", _MARKDOWN_MARKS.sub(r"\\\g<0>", text))
 

@@ -34,7 +34,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Task:
-    """One criterion to write items for. `language` is a code such as `de`; `small` says that the model is."""
+    """One criterion to write items for. `language` is a code such as `de`; `small` says that the model is weak."""
 
     story: Story
     criterion: Criterion
@@ -109,6 +109,14 @@ class Kind(ABC):
     def companions(self, text: str) -> Mapping[str, str]:
         """Files derived from the story's file, by the suffix that replaces its own."""
         return {}
+
+    def dangling(self, text: str, task: Task) -> list[str]:
+        """A complaint for each thing that an item's text refers to, and that does not exist."""
+        return []
+
+    def warnings(self) -> Sequence[str]:
+        """What the user should know of the batch so far, though it fails no check."""
+        return ()
 
     @abstractmethod
     def check(self, path: Path, text: str, story: Story, items: Sequence[Item]) -> list[Finding]:

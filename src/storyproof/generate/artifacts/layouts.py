@@ -88,6 +88,12 @@ class Rows:
         return [Piece(line, found[1] if found else "") for found, line in named]
 
 
+def layout_of(file_name: str) -> Layout:
+    """How to find the items of a generated file, whatever its kind."""
+    by_suffix: dict[str, Layout] = {"md": Headed(), "csv": Rows(), "js": Commented("//")}
+    return by_suffix.get(file_name.rpartition(".")[2], Commented())
+
+
 def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)  # `splitlines` would also break at characters inside an item
 

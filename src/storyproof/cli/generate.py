@@ -1,0 +1,169 @@
+"""`storyproof generate`."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from storyproof.cli.command import storyproof_command
+from storyproof.cli.judging import budget_options, model_option
+from storyproof.cli.output import Output
+from storyproof.cli.services import service_flags, service_options
+from storyproof.cli.stories import reading_options
+from storyproof.domain.artifact import Finding, Status
+from storyproof.formats.printable import one_line
+from storyproof.workspace.generating_kinds import FRAMEWORKS, Order
+from storyproof.workspace.project import Project
+
+if TYPE_CHECKING:
+    from storyproof.generate.artifacts.results import Batch, Generated
+
+_PATH = click.Path(path_type=Path)
+_SWITCHES = ("fast", "reason", "self_review", "confidence", "differential", "language", "threshold", "max_tokens")
+_STYLES = {Status.FRESH: "green", Status.UPDATED: "cyan", Status.REUSED: "dim"}
+_EXAMPLE = """
+    storyproof generate stories/SHOP-12.md --kind cases
+    storyproof generate backlog.csv --kind gherkin --output features --max-cost 2
+    storyproof generate stories/SHOP-12.md --kind code --framework pytest --code src --tests tests
+"""
+
+
+def order_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that say what to generate. They arrive as `project` and `order`."""
+    frameworks = [name for names in FRAMEWORKS.values() for name in names]
+
+    @click.argument("stories", nargs=-1, metavar="STORY...")
+    @click.option(
+        "--kind", type=click.Choice(list(FRAMEWORKS), case_sensitive=False), default="cases", show_default=True
+    )
+    @click.option("--framework", type=click.Choice(frameworks, case_sensitive=False), help="For code and perf.")
+    @click.option("-o", "--output", type=_PATH, help="The folder to write into.  [default: generated]")
+    @click.option("--code", type=_PATH, help="For pytest: the file or folder under test.")
+    @click.option("--tests", type=_PATH, help="Your tests, so that what they cover is not written again.")
+    @click.option("--existing", multiple=True, type=_PATH, help="Cases that you have already. Repeatable.")
+    @click.option("--resolve", type=click.Choice(["keep", "drop"]), help="Keep or drop the edited items in conflict.")
+    @click.option("--language", metavar="CODE", help="The language to write in, such as de.  [default: the story's]")
+    @click.option("--fast/--no-fast", default=None, help="Skip the next three stages.  [default: for small models]")
+    @click.option("--reason/--no-reason", default=None, help="Analyse and plan before writing.")
+    @click.option("--self-review/--no-self-review", default=None, help="Review what a single call wrote.")
+    @click.option("--confidence/--no-confidence", default=None, help="Score each item from 1 to 5.")
+    @click.option("--differential/--no-differential", default=None, help="Write only for the criteria that changed.")
+    @click.option("--threshold", type=click.IntRange(1, 5), help="The least score of an item that is ready to push.")
+    @click.option("--max-tokens", type=click.IntRange(16, 1_000_000), help="The cap on a reply.  [default: 8000]")
+    @service_options
+    @model_option
+    @budget_options
+    @reading_options
+    @functools.wraps(function)
+    def with_order(*arguments: Any, **options: Any) -> Any:
+        flags = {f"models.{name}": options.pop(name) for name in ("max_cost_usd", "max_seconds")}
+        if options["kind"] == "code" and any(options[name] for name in ("openapi", "app", "base_url", "page")):
+            options["framework"] = options["framework"] or ("playwright" if options["page"] else "httpx")
+        model = options.pop("model")
+        project = Project.find(flags=flags | service_flags(options) | {"model": model})
+        named = ("stories", "kind", "output", "code", "tests", "existing", "resolve", "reading")
+        order = Order(
+            framework=options.pop("framework") or "",
+            model=model and project.settings.model,
+            switches={name: options.pop(name) for name in _SWITCHES},
+            **{name: options.pop(name) for name in named},
+        )
+        return function(*arguments, project=project, order=order, **options)
+
+    return with_order
+
+
+@storyproof_command(example=_EXAMPLE)
+@order_options
+@click.option("--stream/--no-stream", default=None, help="Show replies as they come.  [default: one story, a terminal]")
+@click.option("--trace", is_flag=True, help="Show each stage with its time and tokens.")
+def command(out: Output, project: Project, order: Order, stream: bool | None, trace: bool) -> int:
+    """Write test cases, Gherkin, risks, test data or test code from stories, and keep them in step.
+
+    Run it again after a story changes: only the criteria that changed are written anew, and your edits stay.
+    """
+    from storyproof.domain.progress import Progress
+    from storyproof.workspace.generating import generate
+
+    streaming = bool(stream)
+    with contextlib.ExitStack() as bars:
+        draw = bars.enter_context(out.progress())
+
+        def on_progress(progress: Progress) -> None:
+            nonlocal streaming
+            if stream is None and progress.unit == "stories":
+                streaming = progress.total == 1 and bool(sys.stderr and sys.stderr.isatty())
+            draw(progress)
+
+        def on_token(text: str) -> None:
+            if streaming:
+                bars.close()  # a bar would draw over a line that is still being written
+                out.stream(text)
+
+        batch = generate(project, order, on_progress=on_progress, on_token=on_token if stream is not False else None)
+    _present(out, batch, trace=trace)
+    return batch.exit_status
+
+
+def show_findings(out: Output, label: str, findings: tuple[Finding, ...]) -> None:
+    for finding in findings:
+        out.line((f"  {label:<10}", "yellow"), f"{finding.item}: " if finding.item else "", finding.message)
+
+
+def _present(out: Output, batch: "Batch", *, trace: bool) -> None:
+    for warning in batch.warnings:
+        out.warn(warning)
+    out.document(batch.document())
+    for result in batch.results:
+        moved = f" ({len(result.added)} added, {len(result.retired)} retired)" * (result.status is Status.UPDATED)
+        files = ", ".join(map(os.path.relpath, result.files))
+        count = f"  {batch.noun}: {len(result.items)}{moved}  {files}"
+        out.line((f"{result.status:<9}", _STYLES[result.status]), (result.story, "bold"), count)
+        if len(batch.results) == 1:
+            _show_items(out, result)
+        show_findings(out, "conflict", result.conflicts)
+        show_findings(out, "check", result.findings)
+        if trace:
+            _show_trace(out, result)
+    for failure in batch.failures:
+        out.line(("failed   ", "red"), (failure.story, "bold"), f"  {failure.error}")
+    if batch.kind in ("cases", "gherkin"):
+        document = batch.document()
+        counts = f"{document['ready']} ready to push, {document['needs_review']} to review"
+        out.line(f"{counts} (threshold {document['threshold']}); see `storyproof review --cases`.", style="bold")
+    if any(finding.item for result in batch.results for finding in result.conflicts):
+        out.line("Settle a conflict by deleting the item, or with --resolve keep or --resolve drop.")
+    tokens = "" if batch.usage.output_tokens is None else f", {batch.usage.output_tokens:,} tokens written"
+    cost = f", ${batch.usage.cost_usd:.4f}" if batch.usage.cost_usd else ""
+    out.line(f"Model calls: {batch.usage.calls}{tokens}{cost}", style="dim")
+
+
+def _show_items(out: Output, result: "Generated") -> None:
+    for item in result.items:
+        if result.status is Status.FRESH or item.id in result.added:
+            criteria = ", ".join(name.rpartition("/")[2] for name in item.criteria)
+            title = "" if item.id.endswith(item.title) else f"  {one_line(item.title)[:100]}"
+            out.line(("  + ", "green"), item.id, (f"  {criteria}", "dim"), title)
+    for name in result.retired:
+        out.line(("  - ", "red"), name)
+
+
+def _show_trace(out: Output, result: "Generated") -> None:
+    def figure(number: float | None) -> str:
+        return "?" if number is None else f"{number:g}"
+
+    rows = [
+        [
+            step.stage.replace("_", " "),
+            f"{step.seconds:.2f}" if step.ran else "skipped",
+            *map(figure, (step.usage.calls, step.usage.input_tokens, step.usage.output_tokens)),
+            "; ".join(step.notes),
+        ]
+        for step in result.trace
+    ]
+    out.table(["Stage", "Seconds", "Calls", "Tokens in", "Tokens out", "Notes"], rows)

@@ -1,0 +1,138 @@
+"""Builds each request about a criterion, and makes it fit the model's context."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from storyproof.domain.artifact import Body
+from storyproof.generate.artifacts.kind import Schema, Section, Task, list_schema, object_schema
+from storyproof.generate.artifacts.language import language_name
+from storyproof.generate.artifacts.streaming import Relay
+from storyproof.generate.artifacts.templates import Template
+from storyproof.generate.artifacts.trace import Stage, Trace
+from storyproof.models.gateway import Gateway
+from storyproof.models.request import ContextOverflow, Request
+
+MOST_ITEMS = 12
+MOST_ITEMS_OF_A_SMALL_MODEL = 2
+
+_MOST_EXISTING = 30
+_LEAST_REPLY = 400
+# The embedded model's calls share one context, so a reply that claimed all of it would make them queue.
+_EMBEDDED_REPLY = 1_000
+_EXAMPLES = Section("worked examples", "", priority=2)
+
+
+@dataclass(frozen=True)
+class Asker:
+    """The model, as one stage asks it about one criterion. A `sample` above zero asks for another draw."""
+
+    gateway: Gateway
+    task: Task
+    template: Template
+    trace: Trace
+    relay: Relay
+    max_tokens: int
+    extra: tuple[Section, ...] = ()
+    stage: Stage = Stage.GENERATE
+    sample: int = 0
+
+    def items(self, schema: Schema, *sections: Section, most: int | None = None) -> list[Body]:
+        most = most or (MOST_ITEMS_OF_A_SMALL_MODEL if self.task.small else MOST_ITEMS)
+        whole = object_schema(items=list_schema(schema, most))
+        return list(self._ask(self.template.instructions, self.template.examples, sections, whole)["items"])
+
+    def answer(self, instructions: str, schema: Schema, *sections: Section) -> Any:
+        """A question with instructions of its own, in place of the template's."""
+        return self._ask(instructions, (), sections, schema)
+
+    def choose(self, question: str, options: Sequence[str]) -> dict[str, float]:
+        prompt = prompt_of([*context_of(self.task, self.extra), Section("question", question)])
+        return self.gateway.choose(Request(prompt, purpose=self.trace.purpose(self.stage)), options)
+
+    def _ask(
+        self, system: str, examples: tuple[tuple[str, str], ...], sections: Sequence[Section], schema: Schema
+    ) -> Any:
+        parts = [
+            *([_EXAMPLES] if examples else []),
+            *context_of(self.task, self.extra),
+            *sections,
+            *language_wish(self.task),
+        ]
+        draw = {"sample": self.sample, "temperature": 0.7 if self.sample else None}
+        blank = Request("", system, schema=schema, purpose=self.trace.purpose(self.stage), **draw)  # type: ignore[arg-type]
+        while True:
+            optional = [part for part in parts if part.priority is not None]
+            request = replace(blank, prompt=prompt_of(parts), examples=examples if _EXAMPLES in parts else ())
+            with self.trace.timing(Stage.FIT):
+                room = self._room(request, last_try=not optional)
+            try:
+                if room:
+                    with self.relay.reply() as on_token:
+                        return self.gateway.ask(replace(request, max_tokens=room), on_token).data
+            except ContextOverflow:
+                if not optional:
+                    raise self._overflow() from None
+            if not optional:
+                raise self._overflow()
+            dropped = min(optional, key=lambda part: part.priority or 0)
+            parts.remove(dropped)
+            self.trace.warn(Stage.FIT, f"the {dropped.name} were left out to fit the context of {self.gateway.name}")
+
+    def _room(self, request: Request, *, last_try: bool) -> int:
+        """The cap for the reply, or 0 if too little room is left."""
+        info = self.gateway.info
+        embedded = info.provider == "local"
+        cap = min(self.max_tokens, _EMBEDDED_REPLY) if embedded and self.task.small else self.max_tokens
+        least = min(cap, _LEAST_REPLY)
+        room = info.context - _most_tokens(request, with_schema=not embedded)
+        if room >= least:
+            return min(cap, room)
+        return least if embedded and last_try else 0  # the embedded model counts exactly, so it has the last word
+
+    def _overflow(self) -> ContextOverflow:
+        return ContextOverflow(
+            "context_overflow",
+            f"{self.task.criterion.id} with its story's text does not fit the {self.gateway.info.context} tokens of "
+            f"{self.gateway.name}, and a story is never cut; shorten it, raise models.context, or use another model",
+        )
+
+
+def context_of(task: Task, extra: Sequence[Section] = ()) -> list[Section]:
+    """The story and the criterion. What all criteria share comes first, so that it is read once."""
+    story, criterion = task.story, task.criterion
+    # A small model that sees the other criteria writes their tests too, and mixes up their figures.
+    others = [] if task.small else [other.wording for other in story.criteria if other.id != criterion.id]
+    known = [test.title for test in task.existing if criterion.id in test.criteria]
+    known += [test.title for test in task.existing if not test.criteria]
+    return [
+        Section("story", f"Story: {story.title}\n{story.narrative}".strip()),
+        *listed("other criteria", "Its other criteria, which get their own tests:", others, priority=1),
+        *extra,
+        *listed("existing tests", "These tests exist. Do not write them again:", known[:_MOST_EXISTING], priority=3),
+        Section("criterion", f"Criterion: {criterion.wording}"),
+    ]
+
+
+def language_wish(task: Task) -> list[Section]:
+    return (
+        [] if task.language == "en" else [Section("language", f"Write every text in {language_name(task.language)}.")]
+    )
+
+
+def listed(name: str, heading: str, lines: Sequence[str], priority: int | None = None) -> list[Section]:
+    """A section with a list, or none if the list is empty."""
+    return [Section(name, "\n".join([heading, *(f"- {line}" for line in lines)]), priority)] if lines else []
+
+
+def prompt_of(sections: Sequence[Section]) -> str:
+    return "\n\n".join(section.text for section in sections if section.text)
+
+
+def _most_tokens(request: Request, *, with_schema: bool) -> int:
+    """A high guess, since few providers count before they are asked."""
+    texts = [message["content"] for message in request.messages()]
+    texts += [json.dumps(request.schema)] if with_schema else []
+    wide = sum(not letter.isascii() for text in texts for letter in text)
+    return sum(map(len, texts)) // 3 + wide + 8 * len(texts)

@@ -1,0 +1,72 @@
+"""One story through the stages that ask a model."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from storyproof.domain.artifact import Item, Revision
+from storyproof.domain.lock import digest
+from storyproof.domain.story import Story
+from storyproof.generate.artifacts.asking import Asker
+from storyproof.generate.artifacts.changes import lost_figures
+from storyproof.generate.artifacts.kind import Existing, Kind, Task
+from storyproof.generate.artifacts.language import story_language
+from storyproof.generate.artifacts.stages import PROMPTS, Method, Writer, instructions
+from storyproof.generate.artifacts.streaming import Relay
+from storyproof.generate.artifacts.templates import Template
+from storyproof.generate.artifacts.trace import Stage, Trace
+from storyproof.models.gateway import Gateway
+from storyproof.models.request import ModelInfo
+from storyproof.settings.generate import GenerateSettings
+
+_WEAK_PARAMETERS = 4e9
+
+
+def recipe_of(model: str, kind: Kind, template: Template, settings: GenerateSettings) -> str:
+    """A digest of all that shapes what a model writes, other than the story. It needs no call."""
+    switches = (settings.fast, settings.reason, settings.self_review, settings.confidence, settings.language)
+    prompts = [template.instructions, repr(template.examples), *map(instructions, PROMPTS)]
+    return digest(model, kind.fingerprint(), repr(switches), *prompts)
+
+
+def tasks_of(story: Story, existing: Sequence[Existing], settings: GenerateSettings) -> dict[str, Task]:
+    language = settings.language or story_language(story) or "en"
+    return {criterion.id: Task(story, criterion, language, existing=tuple(existing)) for criterion in story.criteria}
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """What is the same for every criterion of a story."""
+
+    kind: Kind
+    template: Template
+    gateway: Gateway
+    settings: GenerateSettings
+    trace: Trace
+    relay: Relay
+    parallel: int
+
+    def write(self, tasks: Mapping[str, Task], previous: Revision) -> list[Item]:
+        """Write the items of some criteria, side by side. With none, the model is not even contacted."""
+        if not tasks:
+            return []
+        method = Method.choose(self.settings, self.gateway.info, self.kind)
+        for stage in (Stage.REASON, Stage.SELF_REVIEW, Stage.CONFIDENCE) if method.fast else ():
+            self.trace.note(stage, "fast mode")
+        with ThreadPoolExecutor(self.parallel, "criterion") as pool:
+            written = pool.map(lambda task: self._writer(task, method, previous).write(), tasks.values())
+            return [item for items in written for item in items]
+
+    def _writer(self, task: Task, method: Method, previous: Revision) -> Writer:
+        task = replace(task, small=_needs_a_short_lead(self.gateway.info))
+        # Without this, starting afresh would only replay the cached replies.
+        sample = 0 if self.settings.differential else 2 * previous.issued
+        extra = tuple(self.kind.sections(task))
+        asker = Asker(self.gateway, task, self.template, self.trace, self.relay, self.settings.max_tokens, extra)
+        outdated = lost_figures(previous, task.story, task.criterion.id)
+        return Writer(self.kind, method, replace(asker, sample=sample), outdated)
+
+
+def _needs_a_short_lead(model: ModelInfo) -> bool:
+    """Fewer models than use fast mode: Haiku or an 8B model can be shown a whole story, and knows when to stop."""
+    return model.small and model.local if model.parameters is None else model.parameters < _WEAK_PARAMETERS

@@ -1,0 +1,29 @@
+"""Says which items may be pushed without a person looking at them."""
+
+from collections.abc import Mapping, Sequence
+
+from storyproof.domain.artifact import Decision, Finding, Item
+from storyproof.domain.lock import digest
+from storyproof.generate.artifacts.changes import is_edited
+
+
+def reasons_to_review(
+    item: Item, texts: Mapping[str, str], findings: Sequence[Finding], threshold: int | None
+) -> list[str]:
+    """Empty if the item is ready. A score is a model's opinion of itself, so it never outweighs a failed check."""
+    failed = [finding.message for finding in findings if finding.item in ("", item.id)]
+    failed += [item.conflict] if item.conflict else []
+    if is_accepted(item, texts):
+        return failed
+    if is_edited(item, texts):
+        return [*failed, "it was edited, and has not been accepted since"]
+    if item.score is None:
+        return [*failed, *item.doubts, "it has no score"]
+    bar = threshold or item.score.bar
+    low = f"it scored {item.score.overall}, below {bar}{item.score.note and f': {item.score.note}'}"
+    return [*failed, *item.doubts, *([low] if item.score.overall < bar else [])]
+
+
+def is_accepted(item: Item, texts: Mapping[str, str]) -> bool:
+    """Whether a person accepted the item as it now stands."""
+    return item.decision is Decision.ACCEPTED and item.decided_on == digest(texts.get(item.id, ""))

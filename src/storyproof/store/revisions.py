@@ -1,0 +1,63 @@
+"""The history of generated artifacts, per story, kind and framework. Rows are only ever added."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import insert, select
+
+from storyproof.domain.artifact import Revision
+from storyproof.formats.artifacts import parse_revision, revision_text
+from storyproof.store.database import Database
+from storyproof.store.schema import revisions
+
+_LISTED = [
+    revisions.c[name] for name in ("id", "parent", "story", "kind", "framework", "created_at", "summary", "path")
+]
+
+
+@dataclass(frozen=True)
+class RevisionSummary:
+    """A revision as it is listed. `path` is its file, relative to the project."""
+
+    id: str
+    parent: str | None
+    story: str
+    kind: str
+    framework: str
+    created_at: str
+    summary: str
+    path: str
+
+
+class Revisions:
+    """The revisions of one store."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, revision: Revision, *, path: str, summary: str) -> None:
+        names = {name: getattr(revision, name) for name in ("id", "parent", "story", "kind", "framework")}
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        document = json.dumps(json.loads(revision_text(revision)))  # in ASCII, like every document of the store
+        with self._database.writing() as connection:
+            row = insert(revisions).values(**names, created_at=now, summary=summary, path=path, document=document)
+            connection.execute(row)
+
+    def latest(self, story: str, kind: str, framework: str) -> Revision | None:
+        wanted = (revisions.c.story == story, revisions.c.kind == kind, revisions.c.framework == framework)
+        query = select(revisions.c.document).where(*wanted).order_by(revisions.c.number.desc()).limit(1)
+        with self._database.reading() as connection:
+            document = connection.scalar(query)
+        return None if document is None else parse_revision(document, f"the stored revision of {story}")
+
+    def of(self, story: str) -> list[RevisionSummary]:
+        """A story's revisions of every kind, the oldest first."""
+        query = select(*_LISTED).where(revisions.c.story == story).order_by(revisions.c.number)
+        with self._database.reading() as connection:
+            return [RevisionSummary(*row) for row in connection.execute(query)]
+
+    def paths(self) -> list[str]:
+        """Every file that was ever generated."""
+        with self._database.reading() as connection:
+            return list(connection.scalars(select(revisions.c.path).distinct().order_by(revisions.c.path)))
