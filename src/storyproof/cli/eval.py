@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from storyproof.cli.command import storyproof_command
+from storyproof.cli.executing import executor_option
 from storyproof.cli.output import Output
 from storyproof.errors import BudgetError
 
@@ -51,7 +52,8 @@ def _ks(context: click.Context, option: click.Parameter, lists: tuple[str, ...])
 @click.option("--python", type=_PATH, help="The interpreter for the code.  [default: the project's, else ours]")
 @click.option("--sandbox", type=click.Choice(["auto", "on", "off"]), help="How the code is isolated.")
 @click.option("--workers", type=int, metavar="N", help="Samples to run at once.  [default: one a core, up to 8]")
-def command(out: Output, **options: Any) -> int:
+@executor_option
+def command(out: Output, executor: str | None, **options: Any) -> int:
     """Have each model solve coding tasks, run the answers against tests that it never saw, and score them.
 
     Wrong answers are results, so they leave the exit status 0; `storyproof runs gate` turns scores into a status.
@@ -61,7 +63,7 @@ def command(out: Output, **options: Any) -> int:
     from storyproof.workspace.evaluating import Exam, evaluate
     from storyproof.workspace.project import Project
 
-    project = Project.find(flags={setting: options.pop(name) for name, setting in _SETTINGS.items()})
+    project = Project.find(flags={setting: options.pop(name) for name, setting in _SETTINGS.items()}, executor=executor)
     with out.progress() as on_progress:
         evaluated = evaluate(project, Exam(**options), on_progress=on_progress)
     failures = [{"model": model, "code": e.code, "message": e.message} for model, e in evaluated.failures.items()]

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from storyproof.cli.command import storyproof_command, storyproof_group
+from storyproof.cli.executing import executor_option
 from storyproof.cli.output import Output
 from storyproof.cli.scores import percent, present_evaluations
 from storyproof.cli.verdicts import present, report_options
@@ -73,7 +74,10 @@ def show_command(out: Output, run_id: str | None, junit: Path | None, markdown: 
 @click.argument("run_id", metavar="[ID]", required=False)
 @click.option("--python", type=click.Path(path_type=Path), help="The interpreter for an evaluation's code.")
 @click.option("--sandbox", type=click.Choice(["auto", "on", "off"]), help="How the code is isolated.")
-def rerun_command(out: Output, run_id: str | None, python: Path | None, sandbox: str | None) -> int:
+@executor_option
+def rerun_command(
+    out: Output, run_id: str | None, python: Path | None, sandbox: str | None, executor: str | None
+) -> int:
     """Execute a run's stored code again with no model, by default the latest's, and say what changed.
 
     An evaluation's samples meet their stored tasks; a proof's stored tests meet today's code. The result is a new
@@ -83,8 +87,10 @@ def rerun_command(out: Output, run_id: str | None, python: Path | None, sandbox:
     from storyproof.evaluate.comparison import changes, standing_of
     from storyproof.workspace.rerunning import rerun
 
-    project = Project.find(flags={"verify.python": python, "sandbox.mode": sandbox})
+    project = Project.find(flags={"verify.python": python, "sandbox.mode": sandbox}, executor=executor)
     run = load_scored(project, run_id)
+    if executor and run.kind != KIND:
+        raise InputError("usage", f"--executor is for evaluations, and run {run.id} is of {run.kind}; leave it out")
     earlier = report_of(run)
     with out.progress() as on_progress:
         report = rerun(project, earlier, run.folder, on_progress)

@@ -1,27 +1,31 @@
 """Judges and scores a stream of samples, holding only a batch of them at a time."""
 
-import functools
+import ast
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias
 
 from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.evaluate import scoring
 from storyproof.evaluate.readability import readability
 from storyproof.evaluate.samples import Sample
+from storyproof.evaluate.sharing import keeps_to_itself
+from storyproof.evaluate.syntax import parse
 from storyproof.evaluate.tasks import Task
+from storyproof.evaluate.trials import Trial, edge_script, run_trials
 from storyproof.evaluate.verdicts import read_outcome
 from storyproof.formats.atomic import write_failure
 from storyproof.formats.reports.evaluation import Evaluation, SampleResult, SampleVerdict
-from storyproof.sandbox.executing import Script, ScriptExecutor
-from storyproof.sandbox.results import ScriptResult
+from storyproof.sandbox.executing import ScriptExecutor
+from storyproof.sandbox.results import Ending
 
-_Item = TypeVar("_Item")
+_Fields: TypeAlias = dict[str, Any]
 
 _BATCH = 1024
 _LONGEST_CODE = 1_000_000
+_NEEDS_ENVIRONMENT = (SampleVerdict.ERROR, SampleVerdict.WRONG_ANSWER)
 
 
 @dataclass
@@ -32,9 +36,11 @@ class Judge:
     tasks: Mapping[str, Task]
     timeout: float
     edge_cases: bool
+    share_processes: bool
     on_progress: OnProgress = silent
     checkpoint: Callable[[], None] = lambda: None
-    _references: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _references: dict[str, _Fields] = field(default_factory=dict)
+    _pure_tests: dict[str, bool] = field(default_factory=dict)
 
     def evaluate(
         self, model: str, samples: Iterable[Sample], count: int, ks: Collection[int], path: Path
@@ -74,80 +80,80 @@ class Judge:
         )
 
     def _judge(self, samples: list[Sample], step: Callable[[], Progress]) -> list[SampleResult]:
-        results = []
-        for sample, ran in self._alongside(map(_screened, samples), self._test_script):
-            results.append(self._result(sample, ran))
-            self.on_progress(step())
-        self._run_references(results)
-        results = [self._scored(result) for result in results]
-        if self.edge_cases:
-            results = [_with_edges(result, ran) for result, ran in self._alongside(results, self._edge_script)]
-        return results
-
-    def _alongside(
-        self, items: Iterable[_Item], script_for: Callable[[_Item], Script | None]
-    ) -> Iterator[tuple[_Item, ScriptResult | None]]:
-        """Each item with the result of its script, if it has one."""
-        pairs = [(item, script_for(item)) for item in items]
-        results = self.executor.run_scripts(script for _, script in pairs if script)
-        for item, script in pairs:
-            self.checkpoint()
-            yield item, next(results) if script else None
-
-    def _script(self, task: Task, program: str, first: int = 0) -> Script:
-        timeout = task.timeout or self.timeout
-        job = {"program": program, "first": first, "tests": task.tests, "entry_point": task.entry_point}
-        # The harness keeps the time itself. This limit is for code that takes its clock away.
-        return Script(_harness("judge"), job | {"requires": task.requires, "timeout": timeout}, _patience(timeout))
-
-    def _test_script(self, sample: Sample) -> Script | None:
-        task = self.tasks[sample.task_id]
-        lead = task.lead(sample.code, sample.continues)
-        return None if sample.failure else self._script(task, lead + sample.code, lead.count("\n") + 1)
-
-    def _result(self, sample: Sample, ran: ScriptResult | None) -> SampleResult:
-        task = self.tasks[sample.task_id]
-        if ran is None:
-            assert sample.failure
-            found: dict[str, Any] = {"verdict": sample.failure[0], "message": sample.failure[1], "executed": False}
-        else:
+        found: list[_Fields] = []
+        runnable: list[tuple[_Fields, Trial]] = []
+        for sample in map(_screened, samples):
+            task = self.tasks[sample.task_id]
+            fields = {"task_id": task.id, "sample": sample.number, "category": task.category, "code": sample.code}
+            found.append(fields | {"continues": sample.continues, "reply": sample.reply})
+            if sample.failure:
+                found[-1].update(verdict=sample.failure[0], message=sample.failure[1], executed=False)
+                self.on_progress(step())
+                continue
             lead = task.lead(sample.code, sample.continues)
-            found = read_outcome(ran, task, task.timeout or self.timeout, lead.count("\n") + 1)
-            if found["verdict"] not in (SampleVerdict.ENVIRONMENT, SampleVerdict.MALFORMED):
-                found["readability"] = readability(lead, sample.code)
-        given = {"code": sample.code, "continues": sample.continues, "reply": sample.reply}
-        return SampleResult(task.id, sample.number, task.category, **given, **found)  # type: ignore[arg-type]
+            tree, first = parse(lead + sample.code), lead.count("\n") + 1
+            found[-1]["readability"] = tree and readability(tree, sample.code, first)
+            runnable.append((found[-1], self._trial(task, lead + sample.code, first, tree)))
+        for position, observed in run_trials(self.executor, [trial for _, trial in runnable]):
+            self.checkpoint()
+            fields, trial = runnable[position]
+            fields.update(read_outcome(observed, trial))
+            self.on_progress(step())
+        self._run_references(found)
+        results = [self._scored(fields) for fields in found]
+        return self._with_edges(results) if self.edge_cases else results
 
-    def _run_references(self, results: list[SampleResult]) -> None:
+    def _trial(self, task: Task, program: str, first: int, tree: ast.Module | None) -> Trial:
+        if self.share_processes and task.id not in self._pure_tests:
+            self._pure_tests[task.id] = not task.requires and keeps_to_itself(task.tests)
+        shares = self._pure_tests.get(task.id, False) and tree is not None and keeps_to_itself(tree)
+        return Trial(task, program, first, task.timeout or self.timeout, shares)
+
+    def _run_references(self, found: list[_Fields]) -> None:
         """Run a reference where it can change a result: to time a slow pass, or to check tests that nothing passed."""
-        solved = {result.task_id for result in results if result.passed}
-        slow = {result.task_id for result in results if (result.cpu_seconds or 0) > scoring.NOISE_SECONDS}
-        wanted = dict.fromkeys(r.task_id for r in results if r.task_id in slow or r.task_id not in solved)
+        solved = {each["task_id"] for each in found if each["verdict"] is SampleVerdict.PASSED}
+        slow = {each["task_id"] for each in found if each.get("cpu_seconds", 0) > scoring.NOISE_SECONDS}
+        wanted = dict.fromkeys(id_ for each in found if (id_ := each["task_id"]) in slow or id_ not in solved)
         tasks = [self.tasks[id_] for id_ in wanted if id_ not in self._references and self.tasks[id_].reference]
-        for task, ran in self._alongside(tasks, lambda task: self._script(task, task.reference)):
-            assert ran
-            outcome = read_outcome(ran, task, task.timeout or self.timeout, 0)
-            if (ran.value or {}).get("ending") == "missing_dependency":
-                outcome.update(verdict=SampleVerdict.ENVIRONMENT, message=ran.value["problem"]["message"])
-            self._references[task.id] = outcome
+        trials = [
+            self._trial(task, task.reference, task.prompt.count("\n") * task.is_code + 1, parse(task.reference))
+            for task in tasks
+        ]
+        for position, observed in run_trials(self.executor, trials):
+            self.checkpoint()
+            outcome = read_outcome(observed, trials[position])
+            if observed.facts.get("ending") == Ending.MISSING_DEPENDENCY:
+                outcome.update(verdict=SampleVerdict.ENVIRONMENT, message=observed.facts["problem"]["message"])
+            self._references[tasks[position].id] = outcome
 
-    def _scored(self, result: SampleResult) -> SampleResult:
+    def _scored(self, fields: _Fields) -> SampleResult:
+        result = SampleResult(**fields)
         reference = self._references.get(result.task_id, {})
-        if reference.get("verdict") is SampleVerdict.ENVIRONMENT and not result.passed and result.executed:
-            return replace(result, verdict=SampleVerdict.ENVIRONMENT, message=reference["message"], readability=None)
+        broken = reference.get("verdict") is SampleVerdict.ENVIRONMENT and result.verdict in _NEEDS_ENVIRONMENT
+        if broken or result.verdict is SampleVerdict.ENVIRONMENT:
+            message = reference["message"] if broken else result.message
+            unscored: _Fields = {"readability": None, "coverage": None, "untested_lines": ()}
+            return replace(result, verdict=SampleVerdict.ENVIRONMENT, message=message, **unscored)
         efficiency = None
         if result.passed and self.tasks[result.task_id].reference and (not reference or "cpu_seconds" in reference):
             efficiency = scoring.efficiency(result.cpu_seconds or 0, reference.get("cpu_seconds", 0))
         overall = scoring.overall(result.correctness, efficiency, result.readability)
-        return SampleResult(**vars(result) | {"efficiency": efficiency, "overall": overall})
+        return SampleResult(**fields, efficiency=efficiency, overall=overall)
 
-    def _edge_script(self, result: SampleResult) -> Script | None:
-        task = self.tasks[result.task_id]
-        if not (result.passed and task.reference and task.entry_point):
-            return None
-        job = {"program": task.lead(result.code, result.continues) + result.code, "reference": task.reference}
-        job |= {"tests": task.tests, "entry_point": task.entry_point}
-        return Script(_harness("edges"), job, _patience(task.timeout or self.timeout))
+    def _with_edges(self, results: list[SampleResult]) -> list[SampleResult]:
+        """An empty list of edge cases says that inputs were compared, and that none differed."""
+        scripts = {
+            position: edge_script(task, task.lead(r.code, r.continues) + r.code, task.timeout or self.timeout)
+            for position, r in enumerate(results)
+            if r.passed and (task := self.tasks[r.task_id]).reference and task.entry_point
+        }
+        searched = list(results)
+        for done, (position, ran) in enumerate(zip(scripts, self.executor.run_scripts(scripts.values()), strict=True)):
+            self.checkpoint()
+            self.on_progress(Progress("Looking for edge cases", done + 1, len(scripts), "samples"))
+            if ran.value or ran.emitted:
+                searched[position] = replace(results[position], edge_cases=ran.emitted)
+        return searched
 
     def _faulty_tasks(self) -> Iterator[str]:
         for id_, reference in self._references.items():
@@ -155,25 +161,11 @@ class Judge:
                 yield f"{id_} may be faulty: its own reference fails its tests ({reference['message']})"
 
 
-def _patience(timeout: float) -> float:
-    return 5 * timeout + 15
-
-
-@functools.cache
-def _harness(name: str) -> str:
-    return (Path(__file__).parent / "harness" / f"{name}.py").read_text(encoding="utf-8")
-
-
 def _screened(sample: Sample) -> Sample:
     if sample.failure or (sample.code.strip() and len(sample.code) <= _LONGEST_CODE):
         return sample
     problem = f"the code is longer than {_LONGEST_CODE:,} characters" if sample.code.strip() else "there is no code"
     return replace(sample, failure=(SampleVerdict.MALFORMED, problem))
-
-
-def _with_edges(result: SampleResult, ran: ScriptResult | None) -> SampleResult:
-    """An empty list of edge cases says that inputs were compared, and that none differed."""
-    return replace(result, edge_cases=ran.emitted) if ran and (ran.value or ran.emitted) else result
 
 
 def _caveats(counts: Mapping[SampleVerdict, int], isolated: bool) -> Iterator[str]:

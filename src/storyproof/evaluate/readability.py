@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from storyproof.evaluate.syntax import FUNCTIONS, parse
+from storyproof.evaluate.syntax import FUNCTIONS
 
 _MOST_BRANCHES, _DEEPEST, _WIDEST = 10, 3, 100
 _USUAL_LETTERS = frozenset("ijknxy_")
@@ -12,12 +12,11 @@ _BRANCHING = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler, ast.m
 _PARTS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
-def readability(lead: str, code: str) -> float | None:
-    """The mean of five shares: documented, simple and shallow functions, short lines, and telling names."""
-    tree = parse(lead + code)
-    if tree is None:
-        return None
-    first = lead.count("\n") + 1
+def readability(tree: ast.Module, code: str, first: int) -> float:
+    """The mean of five shares: documented, simple and shallow functions, short lines, and telling names.
+
+    `tree` is the whole program, in which `code` begins at line `first`.
+    """
     written = [node for node in tree.body if (node.end_lineno or 0) >= first]
     # A function that is defined again is dead, as a prompt's stub often is.
     members = [(top, node) for top in written for node in (top.body if isinstance(top, ast.ClassDef) else [top])]

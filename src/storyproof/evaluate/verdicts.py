@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from storyproof.evaluate.tasks import Task
+from storyproof.evaluate.trials import Observed, Trial
 from storyproof.formats.reports.evaluation import SampleVerdict
 from storyproof.sandbox.results import Ending, ScriptResult
 
 _LONGEST_QUOTE = 200
 
 
-def read_outcome(ran: ScriptResult, task: Task, timeout: float, first: int) -> dict[str, Any]:
+def read_outcome(observed: Observed, trial: Trial) -> dict[str, Any]:
     """The fields of a result that one execution decides. Only tests that ran to their end are a pass."""
-    facts = ran.value or (ran.emitted[0] if ran.emitted else {})
-    verdict, message = _verdict(facts, task, timeout) if facts else _unreported(ran, timeout)
+    facts, ran, timeout = observed.facts, observed.process, trial.timeout
+    verdict, message = _verdict(facts, trial.task, timeout) if facts else _unreported(ran, timeout)
     if ran.leftovers:
         message = "; ".join(filter(None, [message, f"it left {ran.leftovers} process(es) running, which were ended"]))
     problem = facts.get("problem") or (vars(ran.problem) if ran.problem and not facts else {})
@@ -21,7 +22,7 @@ def read_outcome(ran: ScriptResult, task: Task, timeout: float, first: int) -> d
     fields |= {name: round(facts[name], 6) for name in ("seconds", "cpu_seconds") if name in facts}
     if facts.get("lines"):
         fields["coverage"] = round(1 - len(facts["missing"]) / facts["lines"], 4)
-        fields["untested_lines"] = tuple(line - first + 1 for line in facts["missing"])
+        fields["untested_lines"] = tuple(line - trial.first + 1 for line in facts["missing"])
     return fields
 
 

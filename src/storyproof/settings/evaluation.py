@@ -22,6 +22,8 @@ class EvalSettings(Section):
     """Seconds for one sample with its tests, unless the task sets its own. Waiting for a core does not count."""
     edge_cases: bool | None = None
     """Whether passing code is compared with the reference on generated inputs: by default, if a model is asked."""
+    share_processes: bool = True
+    """Whether samples that only compute may run in one process. Turn it off for code that may be hostile."""
     folder: Path | None = None
     """Where the code and the JSON of each evaluation go. By default `evaluation` in the project's root."""
 

@@ -21,6 +21,7 @@ from storyproof.formats.atomic import write_atomically, write_failure
 from storyproof.formats.reports.evaluation import KIND, PROBLEMS_FILE, RESULTS_FILE, TASKS_FILE, Evaluation, Stop
 from storyproof.models.budget import Budget
 from storyproof.sandbox import find_python
+from storyproof.sandbox.cluster import Cluster
 from storyproof.sandbox.executing import ScriptExecutor, local_scripts
 from storyproof.workspace.graphing import add_evaluation
 from storyproof.workspace.history import load_evaluation
@@ -52,6 +53,8 @@ class Evaluated:
 
 def open_executor(project: Project) -> contextlib.AbstractContextManager[ScriptExecutor]:
     """The place where samples run."""
+    if project.executor:
+        return Cluster(project.executor, project.settings.sandbox)
     return local_scripts(find_python(project.root, project.settings.verify.python), project.settings.sandbox)
 
 
@@ -80,7 +83,14 @@ def evaluate(
         executor = resources.enter_context(open_executor(project))
         settings = project.settings.eval
         for gateway in gateways:
-            judge = Judge(executor, tasks, settings.timeout, settings.edge_cases is not False, on_progress)
+            judge = Judge(
+                executor,
+                tasks,
+                settings.timeout,
+                settings.edge_cases is not False,
+                settings.share_processes,
+                on_progress,
+            )
             try:
                 evaluations.append(_examine(project, gateway, judge, exam.ks, known))
             except (ModelError, BudgetError) as error:
@@ -93,7 +103,14 @@ def evaluate(
 def rerun_evaluation(project: Project, earlier: Evaluation, on_progress: OnProgress = silent) -> Evaluation:
     """Execute a run's samples again, against the tasks and limits that it had, and keep that as a new run."""
     with open_executor(project) as executor:
-        judge = Judge(executor, _tasks_of(earlier), earlier.timeout, earlier.edge_cases, on_progress)
+        judge = Judge(
+            executor,
+            _tasks_of(earlier),
+            earlier.timeout,
+            earlier.edge_cases,
+            project.settings.eval.share_processes,
+            on_progress,
+        )
         samples, ks = map(Sample.of, earlier.results()), [int(k) for k in earlier.pass_at_k]
         facts = {"rerun_of": earlier.run, "stopped": earlier.stopped}
         return _judge_and_keep(project, judge, earlier.model, samples, sum(earlier.counts.values()), ks, facts)
@@ -130,7 +147,13 @@ def _judge_file(
     settings, used = project.settings.eval, {id_: task for id_, task in tasks.items() if id_ in answered}
     with open_executor(project) as executor:
         judge = Judge(
-            executor, used, settings.timeout, bool(settings.edge_cases), on_progress, _unless_cancelled(budget)
+            executor,
+            used,
+            settings.timeout,
+            bool(settings.edge_cases),
+            settings.share_processes,
+            on_progress,
+            _unless_cancelled(budget),
         )
         return _judge_and_keep(project, judge, label, samples(), count, exam.ks, {}, warnings)
 

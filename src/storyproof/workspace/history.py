@@ -21,7 +21,7 @@ SCORED_KINDS = (KIND, *PROOF_KINDS)
 
 def list_runs(project: Project, *, limit: int | None = 20, kind: str | None = None) -> list[RunSummary]:
     """List the project's runs, the newest first."""
-    if not project.settings.home.exists():
+    if not project.has_history:
         return []
     with project.open_store() as store:
         return store.list_runs(limit=limit, kind=kind)
@@ -29,7 +29,7 @@ def list_runs(project: Project, *, limit: int | None = 20, kind: str | None = No
 
 def load_run(project: Project, run_id: str | None = None) -> Run:
     """Load a run of any kind, by default the latest."""
-    if not project.settings.home.exists():
+    if not project.has_history:
         raise no_such_run(run_id)
     with project.open_store() as store:
         return store.load_run(run_id)

@@ -1,0 +1,79 @@
+"""Runs programs against their tests in the sandbox, several to a process where they cannot disturb each other."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from storyproof.evaluate.tasks import Task
+from storyproof.sandbox.executing import Script, ScriptExecutor
+from storyproof.sandbox.results import ScriptResult
+
+_LARGEST_GROUP, _FEWEST_GROUPS = 32, 8
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A program whose generated part begins at line `first`. `shares` says that it needs no process of its own."""
+
+    task: Task
+    program: str
+    first: int
+    timeout: float
+    shares: bool
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What the harness reported of a trial, which is nothing if it ended its process, and how that process ended."""
+
+    facts: dict[str, Any]
+    process: ScriptResult
+
+
+def run_trials(executor: ScriptExecutor, trials: Sequence[Trial]) -> Iterator[tuple[int, Observed]]:
+    """Each trial's position and result, in any order. The end of a shared process is blamed on nobody."""
+    sharing = [position for position, trial in enumerate(trials) if trial.shares]
+    groups = [[position] for position, trial in enumerate(trials) if not trial.shares] + _grouped(sharing)
+    while groups:
+        suspects, waiting = [], []
+        scripts = (_script([trials[position] for position in group]) for group in groups)
+        for group, process in zip(groups, executor.run_scripts(scripts), strict=True):
+            reported = process.emitted if len(group) > 1 else process.emitted[:1] or ({},)
+            yield from ((position, Observed(facts, process)) for position, facts in zip(group, reported, strict=False))
+            if rest := group[len(reported) :]:
+                suspects.append(rest[:1])
+                waiting += rest[1:]
+        groups = suspects + _grouped(waiting)
+
+
+def edge_script(task: Task, program: str, timeout: float) -> Script:
+    """The search for inputs on which a program differs from the task's reference."""
+    job = {"program": program, "reference": task.reference, "tests": task.tests, "entry_point": task.entry_point}
+    return Script(_harness("edges"), job, _patience(timeout))
+
+
+def _grouped(positions: list[int]) -> list[list[int]]:
+    size = max(1, min(_LARGEST_GROUP, math.ceil(len(positions) / _FEWEST_GROUPS)))
+    return [positions[start : start + size] for start in range(0, len(positions), size)]
+
+
+def _script(trials: Sequence[Trial]) -> Script:
+    jobs = [
+        {"program": trial.program, "first": trial.first, "timeout": trial.timeout}
+        | {"tests": trial.task.tests, "entry_point": trial.task.entry_point, "requires": trial.task.requires}
+        for trial in trials
+    ]
+    return Script(_harness("judge"), jobs, _patience(sum(trial.timeout for trial in trials)))
+
+
+def _patience(timeout: float) -> float:
+    """The harness keeps the time itself. This limit is for code that takes its clock away."""
+    return 5 * timeout + 15
+
+
+@functools.cache
+def _harness(name: str) -> str:
+    return (Path(__file__).parent / "harness" / f"{name}.py").read_text(encoding="utf-8")
