@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from storyproof.formats.python import read_source
-from storyproof.formats.python.trees import Function, header_lines, last_name, lines_of
+from storyproof.formats.python.trees import Function, depth, header_lines, last_name, lines_of
 from storyproof.sandbox.results import Lines
 from storyproof.verify.effects import written_names
 from storyproof.verify.mutants import Mutant, find_mutants
-from storyproof.verify.syntax import depth, header_nodes, is_logging
+from storyproof.verify.syntax import header_nodes, is_logging
 
 Line: TypeAlias = tuple[Path, int]
 

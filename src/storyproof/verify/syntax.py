@@ -9,14 +9,6 @@ from storyproof.formats.python.trees import dotted, last_name
 _LOG_LEVELS = {"debug", "info", "warn", "warning", "error", "exception", "critical", "fatal", "log", "trace"}
 
 
-def depth(tree: ast.AST) -> int:
-    """How many levels a tree has."""
-    levels, row = 0, [tree]
-    while row:
-        levels, row = levels + 1, [child for node in row for child in ast.iter_child_nodes(node)]
-    return levels
-
-
 def header_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """Walk a statement without entering the statements inside it."""
     yield node

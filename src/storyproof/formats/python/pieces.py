@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from storyproof.formats.python.syntax import parse_text
-from storyproof.formats.python.trees import Function
+from storyproof.formats.python.trees import Function, depth
 
 _STARTS = re.compile(r"(?m)^(?=@|(?:async +)?def |class |import |from |\w+ *=)")
 _DEFINITION = re.compile(r"(?m)^(?:(?:async +)?def +|class +|(?=\w+ *=))(\w+)")
+_DEEPEST = 100  # levels of a syntax tree; pytest rewrites assertions by recursion
 _BROKEN = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
@@ -68,11 +69,14 @@ def _statements(text: str) -> Iterator[Piece]:
 
 
 def _piece(source: str) -> Piece:
+    node = parse_text(source).body[0]
+    if depth(node) > _DEEPEST:
+        raise SyntaxError(f"it nests more than {_DEEPEST} deep")
     with warnings.catch_warnings(action="ignore"):
         compile(source, "test", "exec", dont_inherit=True)  # finds more than parsing does, and runs nothing
         table = symtable.symtable(source, "test", "exec")
     binds = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
-    return Piece(source, parse_text(source).body[0], frozenset(binds), frozenset(_globals_read(table)))
+    return Piece(source, node, frozenset(binds), frozenset(_globals_read(table)))
 
 
 def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:

@@ -35,3 +35,11 @@ def header_lines(statement: ast.stmt) -> range:
     if body := getattr(statement, "body", None):
         return range(statement.lineno, max(body[0].lineno, statement.lineno + 1))
     return lines_of(statement)
+
+
+def depth(tree: ast.AST) -> int:
+    """How many levels a tree has."""
+    levels, row = 0, [tree]
+    while row:
+        levels, row = levels + 1, [child for node in row for child in ast.iter_child_nodes(node)]
+    return levels
