@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from storyproof.cli.services import service_flags, service_options
 from storyproof.cli.stories import reading_options
 from storyproof.domain.verdicts import Verdict
 
@@ -36,6 +37,10 @@ def judging_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @click.option("--python", type=_PATH, help="The interpreter for the tests.  [default: the project's, else ours]")
     @click.option("--repeats", type=int, help="How often each test runs.  [default: 3]")
     @click.option("--mutation/--no-mutation", default=None, help="Try mutants. Without, the best verdict is passed.")
+    @click.option("--changed-since", metavar="REF", help="Try mutants only for criteria that changes since REF touch.")
+    @click.option(
+        "--time-budget", "mutation_seconds", type=float, metavar="SECONDS", help="For mutants.  [default: 300]"
+    )
     @click.option("--sandbox", type=click.Choice(["auto", "on", "off", "portable"]), help="How tests are isolated.")
     @click.option(
         "--fail-on",
@@ -44,15 +49,18 @@ def judging_options(function: Callable[..., Any]) -> Callable[..., Any]:
         callback=_verdicts,
         help="The verdicts that fail the run, by commas, or none.  [default: stale, violated, blocked, regressions]",
     )
+    @service_options
     @reading_options
     @functools.wraps(function)
     def with_brief(*arguments: Any, **options: Any) -> Any:
         from storyproof.workspace.project import Project
         from storyproof.workspace.verifying import Brief
 
-        flags = {f"verify.{name}": options.pop(name) for name in ("python", "repeats", "mutation")}
+        names = ("python", "repeats", "mutation", "changed_since", "mutation_seconds")
+        flags = {f"verify.{name}": options.pop(name) for name in names}
         flags |= {"sandbox.mode": options.pop("sandbox"), "model": options.pop("model", None)}
         flags |= {f"models.{name}": options.pop(name, None) for name in ("max_cost_usd", "max_seconds")}
+        flags |= service_flags(options)
         brief = Brief(**{name: options.pop(name) for name in ("stories", "code", "tests", "reading", "fail_on")})
         return function(*arguments, project=Project.find(flags=flags), brief=brief, **options)
 

@@ -37,6 +37,7 @@ class LockedCriterion:
     open: tuple[str, ...] = ()
     inputs: tuple[LockedInput, ...] = ()
     source: str = ""
+    for_service: bool = False  # its `source` was written by code, and tests a web service
     decisions: tuple[Decision, ...] = ()
 
     @property

@@ -20,6 +20,8 @@ from storyproof.formats.printable import one_line
 from storyproof.formats.python.syntax import parse_text, read_source
 from storyproof.formats.python.trees import Function, last_name
 
+SERVICE_SUPPORT = "service_support"  # the module by which tests reach a web service
+
 _BY_MODEL = ", with a model's code"
 _SEAL = re.compile(rf"# Written by storyproof({_BY_MODEL})? \[(\w+)\]\.")
 _GAP = re.compile(r"# Left open in (.+?/AC\d+): (.+)")
@@ -57,6 +59,12 @@ class SuiteFile:
     functions: Mapping[str, Written] = field(default_factory=dict)
     generated_for: frozenset[str] = frozenset()
     gaps: tuple[tuple[str, str], ...] = ()
+    for_service: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the lock keeps it as it is, and no rules lie behind it."""
+        return self.by_model or self.for_service
 
     def function(self, test: str) -> Written | None:
         """The function behind a test, given as `name[row]` or `Class::name`."""
@@ -121,6 +129,7 @@ def _described(tree: ast.Module, comments: list[str]) -> SuiteFile:
         functions=functions,
         generated_for=frozenset(c for function in functions.values() if function.basis for c in function.criteria),
         gaps=tuple((gap[1], gap[2]) for gap in map(_GAP.match, comments) if gap),
+        for_service=any(getattr(node, "module", "") == SERVICE_SUPPORT for node in tree.body),
     )
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from storyproof.errors import InputError
@@ -40,6 +40,8 @@ class Settings(Section):
 
     home: Path = Path(".storyproof")
     """The data folder, which holds stored runs and caches."""
+    database_url: SecretStr | None = None
+    """A PostgreSQL database for the history, as `postgresql://USER:PASSWORD@HOST/NAME`. By default it is a file."""
     stories: tuple[Path, ...] = ()
     """The story files or folders to read when a command names none."""
     code: Path | None = None

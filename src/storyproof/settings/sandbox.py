@@ -29,9 +29,13 @@ class SandboxSettings(Section):
     """How many tests run at once: by default one for each core, up to 8, or one if ports or writes are allowed."""
     allow_env: tuple[str, ...] = ()
     """Variables to pass on to tests: names, or patterns like `PG*`."""
+    env: dict[str, str] = Field(default_factory=dict)
+    """Variables to set for tests, with their values."""
     allow_read: tuple[Path, ...] = ()
     """Further files and folders that tests may read."""
     allow_write: tuple[Path, ...] = ()
     """Files and folders that tests may write to, and Unix sockets that they may connect to."""
     allow_ports: tuple[Annotated[int, Field(ge=1, le=65_535)], ...] = ()
     """TCP ports that tests may connect to and listen on."""
+    allow_hosts: tuple[str, ...] = ()
+    """Host names that are looked up for tests beforehand, since DNS is closed to them."""

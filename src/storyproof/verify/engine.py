@@ -10,12 +10,14 @@ from storyproof.domain.progress import OnProgress, silent
 from storyproof.domain.values import Scenario
 from storyproof.domain.verdicts import CheckResult, Claim, Provenance, Verification
 from storyproof.errors import InputError
+from storyproof.formats.changes import changes_since
 from storyproof.formats.python import CodeBase, find_code
 from storyproof.sandbox import Session, find_python
 from storyproof.sandbox.results import CollectionError, Ending, Layout
 from storyproof.settings.sandbox import SandboxSettings
 from storyproof.settings.verify import VerifySettings
 from storyproof.verify.baseline import Baseline, one_line, run_baseline, uncollected
+from storyproof.verify.focus import untouched
 from storyproof.verify.mutation import Mutation, mutate
 from storyproof.verify.reach import Module, find_sites, parse_code
 from storyproof.verify.search import Covering, Search
@@ -26,7 +28,7 @@ from storyproof.verify.trials import Jury, can_judge
 def verify(
     claims: Sequence[Claim],
     *,
-    code: Path,
+    code: Path | None,
     tests: Path,
     project_root: Path,
     provenance: Callable[[str], Provenance],
@@ -44,7 +46,8 @@ def verify(
     if not tests.exists():
         raise InputError("tests_not_found", f"{tests} does not exist; give --tests a file or a folder of pytest tests")
     tests, project_root = tests.resolve(), project_root.resolve()
-    codebase = find_code(code)
+    codebase = find_code(code) if code else CodeBase(tests, (), ())  # a remote server has none
+    changes = changes_since(settings.changed_since, codebase.path) if settings.changed_since else None
     suite = Suite(tests)
     known = {claim.criterion.id: claim.criterion for claim in claims}
     layout = Layout(project_root, codebase.roots, without_tests(codebase, tests), tests)
@@ -70,9 +73,10 @@ def verify(
             test_files = _test_files(judges, suite)
             loaded = {path for lines in (collection.import_lines, *executed.values()) for path in lines}
             modules, unparsed = parse_code(loaded - {test.path for test in collection.tests})
+            sites = find_sites(modules, executed, test_files, collection.import_lines)
             mutation = mutate(
                 session,
-                find_sites(modules, executed, test_files, collection.import_lines),
+                sites,
                 jury=Jury(session, judges, suite.is_own_assertion, time.monotonic() + settings.mutation_seconds),
                 search=Search(
                     session,
@@ -89,6 +93,7 @@ def verify(
                 unmutable={
                     c: unparsed[path] for b in judges for path in unparsed.keys() & b.lines for c in b.test.criteria
                 },
+                spared=untouched(changes, judges, modules, sites, tests) if changes else {},
                 project_root=project_root,
                 on_progress=on_progress,
             )
@@ -138,5 +143,5 @@ def _shortfalls(
     if mutation.untried:
         yield (
             f"{mutation.untried} mutants were not tried, so the criteria that reach them are at best passed; "
-            "if time ran out, raise verify.mutation_seconds"
+            "if time ran out, raise --time-budget (verify.mutation_seconds)"
         )

@@ -39,8 +39,8 @@ class Author:
     def write_story(self, story: Story, targets: tuple[Target, ...]) -> None:
         """Bring a story's files in line with the lock: one for its rules, and one for each criterion's free tests."""
         files = {name: file for name, file in self.ledger.files().items() if _is_generated_for(story, file)}
-        self._write_from_rules(story, targets, {name: file for name, file in files.items() if not file.by_model})
-        self._write_free_form(story, {name: file for name, file in files.items() if file.by_model})
+        self._write_from_rules(story, targets, {name: file for name, file in files.items() if not file.is_whole})
+        self._write_free_form(story, {name: file for name, file in files.items() if file.is_whole})
         for name in (name for name, file in files.items() if not file.intact):
             self._warn(f"{name} was edited, so it is left as it is; delete it to have it written again")
 
@@ -73,7 +73,7 @@ class Author:
             if entry.source and spare.issuperset(own):
                 name = own[0] if own else self._free_name(f"{_stem(story)}_{criterion.rpartition('/')[2].lower()}")
                 spare.discard(name)
-                self._write_tests(name, sealed(entry.source, by_model=True), story)
+                self._write_tests(name, sealed(entry.source, by_model=not entry.for_service), story)
         for name in sorted(spare):
             self._remove(name, story)
 

@@ -224,11 +224,11 @@ class Ledger:
     def _gaps(self, stories: Sequence[Story], files: Mapping[str, SuiteFile]) -> dict[str, tuple[str, ...]]:
         """What keeps each criterion from being proven. Once a person has tested it, mutants alone say so."""
         by_people = {criterion for name, file in files.items() for criterion in self._checked_by_people(name, file)}
-        free = {criterion for file in files.values() if file.by_model for criterion in file.generated_for}
+        free = {criterion for file in files.values() if file.is_whole for criterion in file.generated_for}
         stated: dict[tuple[str, bool], list[str]] = {}
         for file in files.values():
             for criterion, gap in file.gaps:
-                stated.setdefault((criterion, file.by_model), []).append(gap)
+                stated.setdefault((criterion, file.is_whole), []).append(gap)
         gaps = {}
         for story in stories:
             for name in (criterion.id for criterion in story.criteria):

@@ -1,6 +1,6 @@
 """The main job: from stories to rules, to tests, to verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from storyproof.errors import InputError
 from storyproof.formats.python import CodeBase, find_code, read_outline
 from storyproof.formats.reports.report import Report, Usage
 from storyproof.generate.coverage import locked_input
-from storyproof.generate.inference import origin, with_inferred_criteria, with_known_criteria
+from storyproof.generate.inference import origin, require_content, with_inferred_criteria, with_known_criteria
 from storyproof.generate.renewal import Renewal
 from storyproof.generate.surroundings import Surroundings, read_surroundings
 from storyproof.generate.targets import find_targets
@@ -21,6 +21,8 @@ from storyproof.models.gateway import Gateway, open_gateway
 from storyproof.workspace.authoring import Author, destination
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
+from storyproof.workspace.proving_services import prove_service, rehearse_service
+from storyproof.workspace.services import names_a_service
 from storyproof.workspace.verifying import Brief, Material, check, conclude, gather, may_run_model_code, remember
 
 MAX_EXTRA_INPUTS = 12  # per criterion, added to kill mutants
@@ -46,7 +48,10 @@ class _Work:
 
 def prove(project: Project, brief: Brief, approach: Approach, on_progress: OnProgress = silent) -> Report:
     """Write tests for the stories, run them against the code and its mutants, and store the run."""
+    if names_a_service(project):
+        return prove_service(project, brief, regenerate=approach.regenerate, on_progress=on_progress)
     material = gather(project, brief)
+    require_content(material.stories)
     codebase = find_code(material.code)
     outline = read_outline(codebase)
     ledger = _ledger(project, material)
@@ -62,7 +67,8 @@ def prove(project: Project, brief: Brief, approach: Approach, on_progress: OnPro
         verification = check(project, ledger, stories, material.code, on_progress)
         if _test_the_survivors(verification, work, author):
             verification = check(project, ledger, stories, material.code, on_progress)
-        warnings = [*material.warnings, *outline.warnings, *author.warnings, *remember(ledger, stories, verification)]
+        warnings = [*material.warnings, *outline.warnings, *author.warnings, *_untried(verification, work, ledger)]
+        warnings += remember(ledger, stories, verification)
     return conclude(
         project,
         ledger,
@@ -80,7 +86,10 @@ def prove(project: Project, brief: Brief, approach: Approach, on_progress: OnPro
 
 def rehearse(project: Project, brief: Brief, approach: Approach) -> list[dict[str, Any]]:
     """The model calls that `prove` would start with. Nothing is sent, written or run."""
+    if names_a_service(project):
+        return rehearse_service(project, brief, regenerate=approach.regenerate)
     material = gather(project, brief)
+    require_content(material.stories)
     codebase = find_code(material.code)
     ledger = _ledger(project, material)
     with open_gateway(project.settings.models, dry_run=True) as gateway:
@@ -129,6 +138,9 @@ def _renewal(
 def _prepared(story: Story, ledger: Ledger, renewal: Renewal, approach: Approach) -> _Work:
     """Give a story its criteria, ids, targets and rules. Nothing is written."""
     known = ledger.story(story.key)
+    if any(entry.for_service for entry in known.criteria.values()) and not approach.regenerate:
+        remedy = "give --app or --base-url, or replace its tests with --regenerate"
+        raise InputError("bad_tests_path", f"{ledger.base} tests {story.key} through a web service; {remedy}")
     inferred_from = "" if story.criteria else origin(story)
     if inferred_from:
         is_known = known.inferred_from == inferred_from and not renewal.starts_over(known)
@@ -158,11 +170,8 @@ def _test_the_survivors(verification: Verification, work: Sequence[_Work], autho
 
     Only stories whose rules are new get any, so that a change to function bodies alone never rewrites a file.
     """
-    exposing = {
-        result.criterion.id: [locked_input(mutant.exposure.scenario) for mutant in result.survivors if mutant.exposure]
-        for result in verification.criteria
-    }
-    wanting = [item for item in work if item.renewed and any(any(exposing[c.id]) for c in item.story.criteria)]
+    exposing = _exposing(verification)
+    wanting = [item for item in work if item.renewed and any(exposing[c.id] for c in item.story.criteria)]
     if not wanting:
         return False
     ledger = author.ledger
@@ -178,5 +187,26 @@ def _test_the_survivors(verification: Verification, work: Sequence[_Work], autho
         return set(ledger.lock.tests) != before
 
 
-def _joined(known: Sequence[LockedInput], found: Sequence[LockedInput | None]) -> tuple[LockedInput, ...]:
-    return tuple(dict.fromkeys([*known, *filter(None, found)]))[:MAX_EXTRA_INPUTS]
+def _untried(verification: Verification, work: Sequence[_Work], ledger: Ledger) -> Iterator[str]:
+    """Say which stories have survivors that came with new function bodies, and so were given no test."""
+    exposing = _exposing(verification)
+    for key in (item.story.key for item in work if not item.renewed):
+        criteria = ledger.story(key).criteria
+        if any(e.rules and _joined(e.inputs, exposing.get(name, ())) != e.inputs for name, e in criteria.items()):
+            yield f"{key} has new surviving mutants; `storyproof prove --regenerate` tries to give them tests"
+
+
+def _exposing(verification: Verification) -> dict[str, list[LockedInput]]:
+    """For each criterion, the inputs that tell its surviving mutants from the code."""
+    return {
+        result.criterion.id: [
+            found
+            for mutant in result.survivors
+            if mutant.exposure and (found := locked_input(mutant.exposure.scenario))
+        ]
+        for result in verification.criteria
+    }
+
+
+def _joined(known: Sequence[LockedInput], found: Sequence[LockedInput]) -> tuple[LockedInput, ...]:
+    return tuple(dict.fromkeys([*known, *found]))[:MAX_EXTRA_INPUTS]

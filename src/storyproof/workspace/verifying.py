@@ -24,6 +24,7 @@ from storyproof.verify.engine import verify as run_verification
 from storyproof.workspace.briefs import BRIEF_FILE, brief_text
 from storyproof.workspace.ledger import Ledger, locks_below
 from storyproof.workspace.project import Project
+from storyproof.workspace.services import app_code, for_running
 
 _Value = TypeVar("_Value")
 
@@ -57,8 +58,10 @@ def gather(project: Project, brief: Brief) -> Material:
     """Read the stories, and fill in from the settings what the brief leaves out."""
     settings = project.settings
     paths = _required("STORY", brief.stories or settings.stories or None)
-    code = _required("--code", brief.code or settings.code)
-    tests = _required("--tests", brief.tests or settings.tests)
+    code = brief.code or settings.code or app_code(project)
+    tests = brief.tests or settings.tests
+    code = _required("--code", code or (_required("--tests", tests) if settings.services.base_url else None))
+    tests = _required("--tests", tests)
     found = read_stories(paths, brief.reading)
     return Material(found.stories, code, tests, tuple(map(str, found.warnings)))
 
@@ -110,15 +113,16 @@ def check(
         remedy = "read it, and then either add --sandbox off or delete its first line to make it your own"
         raise InputError("sandbox_needed", f"a model wrote {by_model[0]}, and nothing isolates it here; {remedy}")
     rules = [ledger.story(story.key).rules for story in stories]
+    settings = for_running(project.settings, ledger.files().values())
     return run_verification(
         ledger.claims(stories),
-        code=code,
+        code=None if settings.services.base_url and code.resolve() == ledger.tests else code,
         tests=ledger.tests,
         project_root=project.root,
         provenance=lambda test: ledger.provenance(ledger.id_of(test)),
         covering=Coverage(read_outline(find_code(code)).targets, rules) if any(rules) else None,
-        sandbox=project.settings.sandbox,
-        settings=project.settings.verify,
+        sandbox=settings.sandbox,
+        settings=settings.verify,
         on_progress=on_progress,
     )
 

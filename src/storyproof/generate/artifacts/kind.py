@@ -64,6 +64,7 @@ class Kind(ABC):
     framework: ClassVar[str] = ""
     letters: ClassVar[str]  # between the story's key and an item's number, as in SHOP-12-TC3
     layout: ClassVar[Layout]
+    based_on: ClassVar[str] = ""  # a kind whose built-in template lies under this one's
     reasons: ClassVar[bool] = False  # whether the stages "reason" and "self-review" apply
 
     @abstractmethod

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,6 +42,22 @@ class Confinement:
             kernel.drop_privileges()
             kernel.filter_calls(self._filter)
             sys.addaudithook(_auditor(self._writable, self._plan["ports"]))
+            if self._plan["hosts"]:
+                _remember_hosts(self._plan["hosts"])
+
+
+def _remember_hosts(hosts: dict[str, list[str]]) -> None:
+    """Answer for the names that the host looked up, since DNS is closed."""
+    look_up = socket.getaddrinfo
+
+    def getaddrinfo(host: Any, *arguments: Any, **options: Any) -> list[Any]:
+        found: list[Any] = []
+        for address in hosts.get(os.fsdecode(host or "").lower(), ()):
+            with contextlib.suppress(socket.gaierror):  # an address of another family than was asked for
+                found += look_up(address, *arguments, **options)
+        return found or look_up(host, *arguments, **options)
+
+    socket.getaddrinfo = getaddrinfo
 
 
 def _readable(plan: Message) -> Iterator[tuple[str, int]]:

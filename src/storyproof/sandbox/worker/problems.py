@@ -78,6 +78,8 @@ def _classify(error: BaseException, line: str, plan: Message) -> tuple[str, str]
         found = _environmental(cause, plan)
         if found:
             return found
+    if name == "NotArranged":  # how a test says that its situation could not be set up
+        return "setup_error", line
     if refusals:
         return "denied", f"the sandbox refused {refusals[0]}, and then: {summary[:200]}; {_REMEDY}"
     if isinstance(error, AssertionError) or _is_pytests(error, "Failed"):

@@ -1,0 +1,312 @@
+"""Writes the API tests of a criterion, clause by clause."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from storyproof.domain.story import Criterion, Story
+from storyproof.domain.values import source
+from storyproof.domain.verdicts import Basis
+from storyproof.formats.openapi import Api, Field, Operation
+from storyproof.generate.reading.english import root, roots
+from storyproof.generate.reading.phrases import Phrase
+from storyproof.generate.services.advice import advise
+from storyproof.generate.services.clauses import Clause, Outcome, read_clauses
+from storyproof.generate.services.drafts import Adviser, Draft, Reading, Untestable
+from storyproof.generate.services.fixtures import ANY_USER
+from storyproof.generate.services.operations import (
+    Route,
+    advised_operation,
+    described_operations,
+    named_routes,
+    signs_in,
+)
+from storyproof.generate.services.requests import Habits, Script
+from storyproof.generate.services.situations import (
+    ANONYMOUS,
+    IMPOSTOR,
+    OTHERS,
+    Change,
+    Length,
+    Limit,
+    Situation,
+    read_situation,
+    value_of,
+)
+from storyproof.generate.services.words import MAX_CHARACTERS, Words, number, read_words
+
+_OF_THE_RESPONSE = roots(
+    """response body json message error detail text reason saying say says contain containing include including
+    field field_ return header status code"""
+)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """One request to make. With `spared`, it is just outside the clause, and must not have its outcome."""
+
+    caller: str
+    outcome: Outcome
+    values: Mapping[Field, Any]
+    spared: bool = False
+
+
+class ApiWriter:
+    """Reads one story against one API."""
+
+    def __init__(self, story: Story, api: Api, sign_in: Mapping[str, str]) -> None:
+        self._story, self._api, self._sign_in = story, api, sign_in
+        self._around = read_words(f"{story.title}. {story.narrative}"[:MAX_CHARACTERS])
+        self._habits = Habits(usual_caller=self.usual_caller())
+        self._habits = self._learn()
+
+    def read(self, criterion: Criterion, adviser: Adviser) -> Reading:
+        reading, route, caller = Reading(), None, None
+        route_basis = Basis.STORY
+        for clause in read_clauses(criterion):
+            settled = adviser.settled
+            try:
+                if clause.outcome is None:
+                    raise Untestable("it names no status code, and does not say that a request is accepted or refused")
+                found = self.route(clause, route, adviser)
+                route_basis = route_basis if found is route else adviser.basis_since(settled)
+                route = found
+                situation = read_situation(clause, route, self._sign_in)
+                situation, gaps = advise(clause, situation, route.operation, self._sign_in, adviser)
+                if situation.caller == OTHERS and caller in self._sign_in:
+                    situation.caller = OTHERS + str(caller)
+                caller = situation.caller
+                basis = Basis.MODEL if route_basis is Basis.MODEL else adviser.basis_since(settled)
+                reading += self._tests(clause, clause.outcome, route.operation, situation, basis) + Reading((), gaps)
+            except Untestable as reason:
+                reading += Reading((), (f'"{clause}" is not tested: {reason}',))
+        return reading
+
+    def route(self, clause: Clause, earlier: Route | None, adviser: Adviser) -> Route:
+        """The route that a clause spells out or describes, else the one before it, else the story's only one."""
+        named = named_routes(clause.situation, self._api)
+        if len(named) > 1:
+            raise Untestable("it takes several requests")
+        described = described_operations(clause.situation, self._api)
+        if named:
+            return named[0]
+        if earlier and (not described or earlier.operation in described):
+            return earlier
+        candidates = described or self._topics()
+        said = roots(str(clause.situation))
+        candidates = [one for one in candidates if any(roots(f.name) <= said for f in one.fields)] or candidates
+        if len(candidates) == 1:
+            return Route(candidates[0])
+        if advised := advised_operation(str(clause.words).strip(" ,"), self._around, self._api, adviser):
+            return Route(advised)
+        raise Untestable("no operation clearly fits it; name one, such as `POST /orders`")
+
+    def _topics(self) -> list[Operation]:
+        """The operations that the story as a whole names."""
+        found: list[Operation] = []
+        for phrase in (self._around, *(read_words(c.text[:MAX_CHARACTERS]) for c in self._story.criteria)):
+            with contextlib.suppress(Untestable):
+                named = [route.operation for route in named_routes(phrase, self._api)]
+                found += named or described_operations(phrase, self._api)
+        return list(dict.fromkeys(found))
+
+    def usual_caller(self) -> str:
+        """The story's own actor if a fixture signs one in, and else the role that is likely to have least rights."""
+        actor = re.search(r"(?i)\bas an? ([^,.\n]*?)(,| I )", self._story.narrative)
+        named = [role for role in self._sign_in if actor and roots(role) <= roots(actor[1]) and role != ANY_USER]
+        modest = sorted(self._sign_in, key=lambda role: (role != ANY_USER, root("admin") in roots(role)))
+        return next(iter(named or modest), ANONYMOUS)
+
+    def _learn(self) -> Habits:
+        refused: list[Limit] = []
+        callers: dict[Operation, str] = {}
+        for criterion in (c for c in self._story.criteria if len(c.text) <= MAX_CHARACTERS):
+            route = None
+            for clause in read_clauses(criterion):
+                with contextlib.suppress(Untestable):
+                    route = self.route(clause, route, Adviser())
+                    read = read_situation(clause, route, self._sign_in)
+                    if clause.outcome and clause.outcome.refused:
+                        refused += read.limits
+                    elif clause.outcome and read.caller in self._sign_in:
+                        callers.setdefault(route.operation, str(read.caller))
+        for operation in self._api.operations:
+            named = [role for role in self._sign_in if role != ANY_USER and roots(role) <= roots(operation.summary)]
+            callers.update({operation: named[0]} if named and operation not in callers else {})
+        return replace(self._habits, refused=tuple(refused), callers=callers)
+
+    def _tests(self, clause: Clause, outcome: Outcome, operation: Operation, read: Situation, basis: Basis) -> Reading:
+        if signs_in(operation) and not outcome.refused and not (read.values or read.body):
+            raise Untestable("it gives no account to sign in with")
+        is_plain = not (read.varied or read.times > 1 or read.caller is not None)
+        if outcome.refused and is_plain and operation.described:
+            raise Untestable("it does not say what makes the request wrong")
+        checks, unchecked = _result_checks(clause.result, operation)
+        drafts = tuple(
+            self._draft(
+                operation, read, attempt, checks if attempt.outcome == outcome and not attempt.spared else [], basis
+            )
+            for attempt in self._attempts(clause, outcome, operation, read)
+        )
+        if not drafts:
+            raise Untestable("no request fits it")
+        return Reading(drafts, (f'"{unchecked}" in "{clause}" is not checked',) if unchecked else ())
+
+    def _attempts(self, clause: Clause, outcome: Outcome, operation: Operation, read: Situation) -> Iterator[_Attempt]:
+        if read.only:
+            refusal = outcome if outcome.refused else Outcome(True)
+            others = [ANONYMOUS] if read.caller in (ANY_USER, ANONYMOUS) else self._callers(OTHERS + str(read.caller))
+            yield from (_Attempt(other, refusal, read.values) for other in others)
+            if outcome.refused:
+                return
+        if len(read.limits) > 1 and not read.separately:
+            raise Untestable("it joins several limits; give each a clause of its own")
+        shared = {**read.values, **({} if read.separately else dict(read.faults))}
+        usual = self._habits.callers.get(operation, self._habits.usual_caller)
+        if read.caller is None and operation.secured and not self._sign_in:
+            raise Untestable(f"{operation} needs a sign-in; name a fixture for it in services.sign_in")
+        # A document that marks no operation as secured may simply not say.
+        is_open = signs_in(operation) or (operation.described and any(one.secured for one in self._api.operations))
+        unnamed = [ANONYMOUS if is_open and not operation.secured else usual]
+        for caller in unnamed if read.caller is None else self._callers(read.caller, usual):
+            if read.separately:
+                yield from (_Attempt(caller, outcome, {**shared, one: value}) for one, value in read.faults)
+            if not read.limits and not (read.separately and read.faults):
+                yield _Attempt(caller, outcome, shared)
+            for limit in read.limits:
+                for edge in limit.edges():
+                    values = {**shared, limit.field: _sized(limit.field, edge)}
+                    if limit.holds(edge):
+                        yield _Attempt(caller, outcome, values)
+                    elif outcome.refused and self._spares(read, limit.field, edge):
+                        yield _Attempt(caller, outcome, values, spared=True)
+
+    def _spares(self, read: Situation, one: Field, value: Fraction) -> bool:
+        """Whether nothing in the story refuses a value. An empty text is refused too often to be assumed."""
+        habits = replace(self._habits, refused=(*self._habits.refused, *read.limits))
+        alone = not read.values and (read.separately or not read.faults)
+        return alone and habits.allows(one, value) and (value > 0 or one.type != "string")
+
+    def _callers(self, caller: str, usual: str = ANONYMOUS) -> list[str]:
+        if caller == OTHERS:
+            raise Untestable("it does not say who the others are")
+        if caller.startswith(OTHERS):
+            found = [role for role in self._sign_in if role != caller.removeprefix(OTHERS)]
+        else:
+            found = [usual if caller == ANY_USER and usual else caller]
+            found = [role for role in found if role in (*self._sign_in, ANONYMOUS, IMPOSTOR)]
+        if not found:
+            raise Untestable("no fixture signs in such a caller; name one in services.sign_in")
+        return found
+
+    def _draft(
+        self, operation: Operation, read: Situation, attempt: _Attempt, checks: list[str], basis: Basis
+    ) -> Draft:
+        script = Script(self._api, self._sign_in, self._habits)
+        asked = (operation, attempt.caller, attempt.values, read.body)
+        if read.repeated:
+            parts = script.request(*asked)
+            named = [part for part in parts if re.match(r"\w+=", part)]
+            if named:
+                script.add(f"request = dict({', '.join(named)})")
+            parts = [*(part for part in parts if part not in named), *["**request"] * bool(named)]
+            script.add("arranged({})", parts)
+        else:
+            if read.times > 1:
+                script.add(f"for _ in range({read.times - 1}):")
+                script.add("arranged({})", script.request(*asked, indent="    "), "    ")
+                script.forget()
+            parts = script.request(*asked)
+        script.add("response = {}", parts)
+        self._rule_out_our_own_faults(script, operation, read, attempt)
+        how = _described(read, attempt)
+        expected = f"anything but {attempt.outcome}" if attempt.spared else str(attempt.outcome)
+        script.add(f"assert {_status_check(attempt)}, told(response, {source(f'{expected} {how}'.strip())})")
+        script.lines += checks
+        title = f"{operation.method} {how or operation.path} {'is spared' if attempt.spared else attempt.outcome}"
+        return Draft(title, tuple(script.fixtures), tuple(script.lines), basis)
+
+    def _rule_out_our_own_faults(
+        self, script: Script, operation: Operation, read: Situation, attempt: _Attempt
+    ) -> None:
+        """A refusal may be due to a value or a caller that the story did not give. That is no violation."""
+        about_the_caller = read.caller is not None and attempt.outcome.refused and not read.varied
+        changed = {one: value for one, value in attempt.values.items() if one.place != "path" and value is not ...}
+        plain = attempt.values.keys() == changed.keys() and Change.UNKNOWN not in changed.values()
+        if (changed or read.body) and plain and operation.described and not signs_in(operation) and read.times == 1:
+            script.add("if response.is_client_error:  # the same request with ordinary values must go through")
+            usual = self._habits.callers.get(operation, self._habits.usual_caller)
+            caller = usual if attempt.outcome.refused and {401, 403} & {*attempt.outcome.statuses} else attempt.caller
+            script.add("arranged({})", script.request(operation, caller, {}, indent="    "), "    ")
+            return
+        has_input = operation.writes or any(one.required for one in operation.fields)
+        doubtful = {404, 409} if has_input else set()
+        doubtful |= {400, 422} if has_input and read.body is None else set()
+        doubtful |= {401} if read.caller not in (ANONYMOUS, IMPOSTOR) else set()
+        doubtful |= {403} if read.caller is None else set()
+        if read.times > 1:
+            doubtful.clear()  # the requests before it have shown that all else is right
+        elif not attempt.outcome.statuses and attempt.outcome.refused:
+            doubtful -= {401, 403} if about_the_caller else {400, 404, 409, 422}
+        if doubtful := doubtful - set(attempt.outcome.statuses):
+            script.add(f"if response.status_code in {tuple(sorted(doubtful))}:  # not for the story's reason")
+            script.add("arranged(response)", indent="    ")
+
+
+def _sized(one: Field, value: Fraction) -> Any:
+    return Length(int(value)) if one.type == "string" else number(value)
+
+
+def _status_check(attempt: _Attempt) -> str:
+    statuses = attempt.outcome.statuses
+    if not statuses:
+        return f"{'not ' * attempt.spared}response.{'is_client_error' if attempt.outcome.refused else 'is_success'}"
+    if attempt.spared:
+        return f"response.status_code not in {(*statuses, 500)}"
+    return f"response.status_code == {statuses[0]}" if len(statuses) == 1 else f"response.status_code in {statuses}"
+
+
+def _described(read: Situation, attempt: _Attempt) -> str:
+    """How the request is special, as in "with title of 101 characters"."""
+    callers = {ANONYMOUS: "when not signed in", IMPOSTOR: "with an invalid token"}
+    said = [callers.get(attempt.caller, f"as {attempt.caller}")] * (read.caller is not None)
+    for one, value in attempt.values.items():
+        if isinstance(value, Change):
+            said.append(value.value.format(one.name))
+        elif value is not ...:
+            shown = f"of {value.characters} characters" if isinstance(value, Length) else source(value)[:40]
+            said.append(f"with {one.name} {shown}" if value != "" else f"with an empty {one.name}")
+    said += ["when repeated" if read.repeated else f"at request {read.times}"] * (read.times > 1)
+    return " ".join(said)
+
+
+def _result_checks(result: Phrase, operation: Operation) -> tuple[list[str], str]:
+    """Assertions on the body, and the words about it that none of them checks."""
+    words, checks = Words(result), []
+    said = [
+        found["words"].tokens[0].text
+        for found in words.take("(message|error|detail|reason|saying|says) (is|of|be|:)? (?P<words>STR)")
+    ]
+    words.name("field", operation.returns or [one.name for one in operation.fields if one.place == "json"])
+    link = "field_? (is|of|be|as|:|set to|equal to|equals)?"
+    for found in words.phrase.find_all(f"(?P<name>field) {link} (?P<value>STR|NUM|DATE|true|false)"):
+        name, token = str(found["name"]), found["value"].tokens[0]
+        if not token.unit and not found.before.search("(not|no|without|never) _? $"):
+            words.drop(found.start, found.end)
+            shown = source(f"{name} {source(value_of(token))} in its body")
+            checks.append(f"assert has(response, {source(name)}, {source(value_of(token))}), told(response, {shown})")
+    if words.phrase.search("not|no|without|never"):
+        return checks + _saying(said), str(result).strip(" ,")
+    said += [found.phrase.tokens[found.start].text for found in words.take("STR")]
+    for found in words.take("(?P<name>field)") if operation.returns else ():
+        name = str(found["name"])
+        checks.append(f"assert has(response, {source(name)}), told(response, {source(f'{name} in its body')})")
+    unnamed = not operation.returns and words.phrase.search("field")
+    return checks + _saying(said), str(result).strip(" ,") if unnamed else words.left_over(_OF_THE_RESPONSE)
+
+
+def _saying(texts: list[str]) -> list[str]:
+    return [f"assert says(response, {source(one)}), told(response, {source(f'it to say {one!r}')})" for one in texts]

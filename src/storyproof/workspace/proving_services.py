@@ -1,0 +1,130 @@
+"""Proves stories about a web service: by requests and in a browser, in process or against a server."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from storyproof.domain.lock import LockedCriterion, LockedStory, digest
+from storyproof.domain.progress import OnProgress, Progress, silent
+from storyproof.domain.signatures import Outline
+from storyproof.domain.story import Criterion, Story
+from storyproof.errors import InputError
+from storyproof.formats.reports.report import Report, Usage
+from storyproof.formats.test_files import with_gaps
+from storyproof.generate.inference import origin, with_inferred_criteria, with_known_criteria
+from storyproof.generate.services.drafts import Adviser, module
+from storyproof.generate.services.reading import StoryReader
+from storyproof.generate.services.service import Service
+from storyproof.models.gateway import Gateway, open_gateway
+from storyproof.models.request import ContextOverflow, DryRun, Request, UnusableReply
+from storyproof.workspace.authoring import Author, destination
+from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.project import Project
+from storyproof.workspace.services import open_service
+from storyproof.workspace.verifying import Brief, Material, check, conclude, gather, remember
+
+
+def prove_service(project: Project, brief: Brief, *, regenerate: bool, on_progress: OnProgress = silent) -> Report:
+    """Write a test file for each criterion, run them, and store the run."""
+    material = gather(project, brief)
+    ledger, service = _opened(project, brief, material)
+    folder = destination(ledger)
+    author = Author(ledger, Outline(), (*service.surroundings.import_roots, folder))
+    with ledger.turn(on_progress):
+        # Every question is asked before any file is written, so that a failing model leaves nothing half done.
+        cache = project.data_folder() / "cache" / "replies"
+        with open_gateway(project.settings.models, cache_dir=cache, on_progress=on_progress) as gateway:
+            work = [_read(story, ledger, service, gateway, regenerate, on_progress) for story in material.stories]
+        with ledger.editing():
+            author.written += service.write_support(folder)
+            for story, locked in work:
+                ledger.put_story(story.key, locked)
+                author.write_story(story, ())
+        stories = [story for story, _ in work]
+        verification = check(project, ledger, stories, material.code, on_progress)
+        warnings = [*material.warnings, *author.warnings, *remember(ledger, stories, verification)]
+    return conclude(
+        project,
+        ledger,
+        verification,
+        "prove",
+        brief.fail_on,
+        warnings,
+        brief=replace(brief, code=material.code, tests=material.tests),
+        model=gateway.name,
+        usage=Usage(**gateway.usage.as_json()),
+        written=author.written,
+        replies=[exchange.as_json() for exchange in gateway.transcript],
+    )
+
+
+def rehearse_service(project: Project, brief: Brief, *, regenerate: bool) -> list[dict[str, Any]]:
+    """The model calls that proving would start with. The service is looked at, and nothing is written."""
+    material = gather(project, brief)
+    ledger, service = _opened(project, brief, material)
+    with open_gateway(project.settings.models, dry_run=True) as gateway:
+        for story in material.stories:
+            _read(story, ledger, service, gateway, regenerate, silent)
+        return [call.as_json() for call in gateway.planned]
+
+
+def _opened(project: Project, brief: Brief, material: Material) -> tuple[Ledger, Service]:
+    ledger = Ledger(material.tests, project)
+    if ledger.tests != ledger.base:
+        raise InputError("bad_tests_path", f"{material.tests} is a file; a service's tests need a folder for --tests")
+    return ledger, open_service(project, destination(ledger), brief.code)
+
+
+def _read(
+    story: Story, ledger: Ledger, service: Service, gateway: Gateway, regenerate: bool, on_progress: OnProgress
+) -> tuple[Story, LockedStory]:
+    """A story with its criteria and ids, and what the lock is to hold of it."""
+    known = ledger.story(story.key)
+    if known.rules and not regenerate:
+        remedy = "give --tests another folder, or replace them with --regenerate"
+        raise InputError("bad_tests_path", f"{ledger.base} holds tests of {story.key}'s functions; {remedy}")
+    inferred_from = "" if story.criteria else origin(story)
+    if inferred_from:
+        is_known = known.inferred_from == inferred_from and not regenerate
+        story = with_known_criteria(story, known) if is_known else with_inferred_criteria(story, gateway)
+    story = ledger.identified(story)
+    reader, criteria = StoryReader(story, service), {}
+    for done, criterion in enumerate(story.criteria):
+        on_progress(Progress(f"Reading {story.key}", done, len(story.criteria), "criteria"))
+        before = known.criteria.get(criterion.id)
+        before = before if before and before.for_service and before.text == criterion.wording else None
+        if before and (before.decided or (not regenerate and _stands(before, story, service, gateway))):
+            criteria[criterion.id] = before
+            continue
+        entry = _entry(criterion, story, reader, gateway)
+        # A test does not vanish because the service has lost what it tested.
+        entry = before if before and before.source and not entry.source and not regenerate else entry
+        criteria[criterion.id] = replace(entry, read_from=_read_from(entry, story, service, gateway))
+    on_progress(Progress(f"Reading {story.key}", len(story.criteria), len(story.criteria), "criteria"))
+    return story, LockedStory(criteria, inferred_from=inferred_from)
+
+
+def _stands(entry: LockedCriterion, story: Story, service: Service, gateway: Gateway) -> bool:
+    return entry.read_from == _read_from(entry, story, service, gateway)
+
+
+def _read_from(entry: LockedCriterion, story: Story, service: Service, gateway: Gateway) -> str:
+    """Complete tests follow only the story. A gap may also close with another model, operation or fixture."""
+    hopes = (service.fingerprint(), service.settings.page or "", gateway.name) if entry.gaps else ()
+    return digest("service", story.revision, repr(service.fixtures.sign_in), *hopes)
+
+
+def _entry(criterion: Criterion, story: Story, reader: StoryReader, gateway: Gateway) -> LockedCriterion:
+    def ask(question: str, labels: Sequence[str]) -> Mapping[str, float]:
+        request = Request(f"Story: {story.title}\n\n{question}", "Answer with one letter.", purpose="service")
+        try:
+            return gateway.choose(request, labels)
+        except (UnusableReply, ContextOverflow, DryRun):
+            return {}
+
+    reading = reader.read(criterion, Adviser(ask if gateway.enabled else None))
+    gaps = reading.gaps or (() if reading.drafts else ("it says nothing that a request could check",))
+    source = with_gaps(module(criterion, reading.drafts), [(criterion.id, gap) for gap in gaps])
+    return LockedCriterion(
+        criterion.wording, criterion.inferred, gaps=gaps, source=source if reading.drafts else "", for_service=True
+    )
