@@ -7,7 +7,7 @@ PYTHON ?= $(shell for name in python3 python python3.14 python3.13 python3.12 py
 	$$name -c '$(RECENT)' 2>/dev/null && echo $$name && break; done)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test test-install lint docs install constraints
+.PHONY: help demo test test-slow test-install lint docs install constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-20s%s\n", $$1, $$2}'
@@ -16,7 +16,10 @@ demo: $(VENV)/.installed ## Prove the bundled example; ARGS="--model local:smoll
 	$(BIN)/storyproof demo $(ARGS)
 
 test: $(VENV)/.installed-dev ## Run the tests; ARGS goes to pytest
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m "not install" $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m "not install and not slow" $(ARGS)
+
+test-slow: $(VENV)/.installed-dev ## Run the slow tests; those whose server is not up are skipped (see .ci/run)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "slow and not install" $(ARGS)
 
 test-install: $(VENV)/.installed-dev ## Install a wheel and a git URL outside the checkout, and use them
 	$(BIN)/python -m pytest -m install tests/test_install.py $(ARGS)

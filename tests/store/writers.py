@@ -10,7 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-import storyproof.store.migrations  # noqa: F401 - imported before the forks
+import filelock  # noqa: F401 - imported before the forks
+
 from storyproof.domain.verdicts import Verdict
 from storyproof.store.runs import Store
 

@@ -67,9 +67,9 @@ def command(
     from storyproof.workspace.mutating import Scope, mutate
     from storyproof.workspace.project import Project
 
-    project = Project.find(flags={"verify.python": python, "sandbox.mode": sandbox})
+    project = Project.find(flags={"verify.python": python, "sandbox.mode": sandbox}, executor=executor)
     with out.progress() as on_progress:
-        report = mutate(project, code, tests, Scope(changed_since, seconds, limit, fresh, executor), on_progress)
+        report = mutate(project, code, tests, Scope(changed_since, seconds, limit, fresh), on_progress)
     present_mutants(out, report)
     # With no mutant at all there is nothing to catch, but mutants that were all left untried show nothing.
     if min_score is not None and (report.mutants or report.untried) and (report.score or 0) < min_score:

@@ -49,7 +49,6 @@ class Cluster:
         self._address, self._scheduler = address, _scheduler_of(address)
         self._settings, self._layout, self._files = settings, layout, files
         self._parcels: dict[Callable[[Session, Any], Any], tuple[str, Any]] = {}
-        self.warnings = () if _is_private(address) else (f"{address} is not encrypted; use dask+tls://",)
 
     def __enter__(self) -> Self:
         size = sum(file.stat().st_size for file in self._files) / MEGABYTE
@@ -221,7 +220,9 @@ def _scheduler_of(address: str) -> str:
     )
 
 
-def _is_private(address: str) -> bool:
+def is_private(address: str) -> bool:
+    """Whether what is sent to a cluster is encrypted, or stays on this machine."""
+    _scheduler_of(address)
     parts = urlsplit(address)
     with contextlib.suppress(ValueError):
         if ipaddress.ip_address(parts.hostname or "").is_loopback:

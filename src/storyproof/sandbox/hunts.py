@@ -3,8 +3,10 @@
 import itertools
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
+from storyproof.sandbox.executors import Station
 from storyproof.sandbox.following import TEARDOWN_SECONDS
 from storyproof.sandbox.jobs import Job
 from storyproof.sandbox.results import Ending, Hunt
@@ -19,6 +21,7 @@ class Shortcuts:
 
     plain: frozenset[str] = frozenset()
     patterns: tuple[tuple[str, int], ...] = ()
+    _told: WeakKeyDictionary[Station, int] = field(default_factory=WeakKeyDictionary)
 
     def learn(self, event: Message) -> None:
         """Add what a child reports."""
@@ -26,9 +29,13 @@ class Shortcuts:
         found = ((pattern, flags) for pattern, flags in event["patterns"])
         self.patterns = tuple(dict.fromkeys([*self.patterns, *found]))[:_MOST_PATTERNS]
 
-    def for_request(self, direct: bool) -> Message:
-        """What to tell the next child."""
-        return {"plain": list(self.plain) if direct else [], "patterns": self.patterns}
+    def news_for(self, station: Station | None) -> Sequence[tuple[str, int]]:
+        """The patterns that a station has not been told of."""
+        if station is None:
+            return ()
+        patterns, told = self.patterns, self._told.get(station, 0)
+        self._told[station] = len(patterns)
+        return patterns[told:]
 
 
 def runs_of(places: Sequence[Message]) -> list[tuple[str, int, list[int]]]:

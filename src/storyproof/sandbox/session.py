@@ -146,7 +146,7 @@ class Session:
             "direct": direct,
             "cpu_seconds": cpu_seconds,
             "avoid": self._avoid,
-            **self._shortcuts.for_request(direct),
+            "plain": list(self._shortcuts.plain) if direct else [],
             **self._mutant(replacement),
         }
         to_import = self._to_import(replacement, timeout)
@@ -154,7 +154,8 @@ class Session:
         is_imported = replacement and replacement.path in self.collect().import_lines
         with self._lane() as lane:
             for before in (path,) if at_import and is_imported else (None, path):
-                with lane.job(request, self._station(lane, before)) as job:
+                station = self._station(lane, before)
+                with lane.job({**request, "patterns": self._shortcuts.news_for(station)}, station) as job:
                     if hunt := follow_hunt(job, ids, to_import, timeout, self._shortcuts):
                         return hunt
         return Hunt(Ending.COLLECTION_ERROR, applied=False)

@@ -19,5 +19,8 @@ class VerifySettings(Section):
     mutation_seconds: float = Field(default=300.0, gt=0, le=604_800)
     """Seconds for all mutants together. A criterion with mutants left untried is at best `passed`."""
 
+    changed_since: str | None = Field(default=None, pattern=r"^[^\x00]+$")
+    """A git ref. Only criteria whose code or tests have changed since get mutants; the others are at best `passed`."""
+
     python: Path | None = None
     """The interpreter that runs the tests. By default it is the project's own, else storyproof's."""

@@ -20,6 +20,9 @@ from storyproof.errors import InputError
 from storyproof.store import schema
 from storyproof.store.database import Database
 from storyproof.store.folders import draft_folder, publish, write_files
+from storyproof.store.postgresql import PostgreSQL
+from storyproof.store.revisions import Revisions
+from storyproof.store.sqlite import SQLite
 
 _RUN_ID = re.compile(r"\d{8}_\d{6}(_\d+)?", re.ASCII)
 _RESULTS, _MANIFEST = "results.json", "run.json"
@@ -55,14 +58,20 @@ class LatestVerdict:
 class Store:
     """The runs in one data folder. Any number of threads and processes may use it at once."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, url: str | None = None) -> None:
+        """With a `url`, the rows are kept on PostgreSQL. The run folders are under `home` either way."""
         self._folders = home / "runs"
-        self._database = Database(home / "storyproof.db")
+        self._database: Database = PostgreSQL(url) if url else SQLite(home / "storyproof.db")
         try:
             self._database.prepare(fill=self._adopt_folders)
         except BaseException:
             self.close()
             raise
+
+    @property
+    def revisions(self) -> Revisions:
+        """The history of generated artifacts."""
+        return Revisions(self._database)
 
     def __enter__(self) -> Self:
         return self
@@ -78,7 +87,7 @@ class Store:
         self,
         kind: str,
         document: Mapping[str, Any],
-        files: Mapping[str, bytes] | None = None,
+        files: Mapping[str, bytes | Path] | None = None,
         *,
         summary: str = "",
         verdicts: Mapping[str, Verdict] | None = None,
@@ -119,6 +128,10 @@ class Store:
         except ValueError as error:
             raise self._database.damaged(f"the results of run {row.id} are not JSON") from error
         return Run(row.id, row.kind, row.created_at, row.summary, document, self._folders / row.id)
+
+    def folder_of(self, run_id: str) -> Path:
+        """Return the folder that holds a run's evidence."""
+        return self._folders / run_id
 
     def latest_verdicts(self) -> dict[str, LatestVerdict]:
         """Return the last verdict on each criterion that was ever judged, by its id."""

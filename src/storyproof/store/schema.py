@@ -1,11 +1,22 @@
 """The tables as they are today. A change here needs a migration, and raises the format version."""
 
-from sqlalchemy import Column, ForeignKey, Index, Integer, MetaData, String, Table, Text
+from sqlalchemy import Column, Dialect, ForeignKey, Index, Integer, MetaData, String, Table, Text, TypeDecorator
 
 # The number of the last migration. It is written here so that an up-to-date store opens without Alembic.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 metadata = MetaData()
+
+
+class _AnyText(TypeDecorator[str]):
+    """People's text. PostgreSQL refuses NUL, and neither database takes half of a surrogate pair."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+
 
 runs = Table(
     "runs",
@@ -16,7 +27,7 @@ runs = Table(
     Column("kind", String(40), nullable=False),
     # ISO 8601 text, because SQLite drops the time zone of a date.
     Column("created_at", String(40), nullable=False),
-    Column("summary", Text, nullable=False),
+    Column("summary", _AnyText, nullable=False),
     # JSON in ASCII, because PostgreSQL refuses NUL in text.
     Column("document", Text, nullable=False),
     Index("runs_by_kind", "kind", "number"),
@@ -25,7 +36,23 @@ runs = Table(
 verdicts = Table(
     "verdicts",
     metadata,
-    Column("criterion", Text, primary_key=True),
+    Column("criterion", _AnyText, primary_key=True),
     Column("run", Integer, ForeignKey("runs.number"), primary_key=True),
     Column("verdict", String(40), nullable=False),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", String(40), nullable=False),
+    Column("parent", String(40)),
+    Column("story", _AnyText, nullable=False),
+    Column("kind", String(40), nullable=False),
+    Column("framework", String(40), nullable=False),
+    Column("created_at", String(40), nullable=False),
+    Column("summary", _AnyText, nullable=False),
+    Column("path", _AnyText, nullable=False),
+    Column("document", Text, nullable=False),
+    Index("revisions_by_story", "story", "kind", "framework", "number"),
 )

@@ -33,13 +33,18 @@ def mutate(
     criteria: Mapping[str, Criterion],
     candidates: Collection[str],
     unmutable: Mapping[str, str],
+    spared: Mapping[str, str],
     project_root: Path,
     on_progress: OnProgress,
 ) -> Mutation:
     """Try every mutant, see that each of the `candidates` for `proven` has a kill of its own, and charge survivors.
 
-    `unmutable` gives the reason for each criterion that reaches code of which no mutants could be made.
+    `unmutable` gives the reason for each criterion that reaches code of which no mutants could be made, and
+    `spared` for each that is not to be challenged.
     """
+    if spared:
+        sites = [site for site in sites if jury.criteria_of(site.visitors) - spared.keys()]
+        candidates = [criterion for criterion in candidates if criterion not in spared]
     sites = [site for site in sites if not site.mutant.is_default or _is_promised(site, jury, criteria)]
     trials = [Trial(site) for site in sites]
     for done, _ in enumerate(session.map(jury.decide, trials), 1):
@@ -75,6 +80,7 @@ def mutate(
             unsettled, "mutation ran out of time" if jury.out_of_time else "some mutants could not be tried"
         ),
         **unmutable,
+        **spared,
     }
     exposed_first = sorted(results, key=lambda result: result.exposure is None)
     strengths = {

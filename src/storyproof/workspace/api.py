@@ -8,6 +8,7 @@ from storyproof.domain.case import Case
 from storyproof.domain.progress import OnProgress, silent
 from storyproof.domain.story import Story
 from storyproof.formats.reports.evaluation import Evaluation
+from storyproof.formats.reports.mutants import MutationReport
 from storyproof.formats.reports.report import Report
 from storyproof.formats.stories import read_stories
 from storyproof.formats.suites import read_cases
@@ -16,6 +17,7 @@ from storyproof.generate.lint import Finding
 from storyproof.workspace.generating import generate
 from storyproof.workspace.generating_kinds import Order
 from storyproof.workspace.linting import lint
+from storyproof.workspace.mutating import Scope, mutate
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving import Approach, prove
 from storyproof.workspace.reviewing import Review
@@ -117,6 +119,19 @@ class Workspace:
         if evaluated.failures:
             raise next(iter(evaluated.failures.values()))
         return evaluated.evaluations
+
+    def mutate(
+        self,
+        *,
+        code: str | Path | None = None,
+        tests: str | Path | None = None,
+        changed_since: str | None = None,
+        seconds: float | None = None,
+        on_progress: OnProgress = silent,
+    ) -> MutationReport:
+        """Try small faults in the code against its pytest tests, and give each a status."""
+        brief = _brief((), code, tests)
+        return mutate(self._project, brief.code, brief.tests, Scope(changed_since, seconds), on_progress)
 
 
 def _listed(paths: Paths) -> list[str | Path]:

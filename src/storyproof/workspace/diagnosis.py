@@ -55,8 +55,9 @@ def _check_store(project: Project) -> Check:
     nearest = next(folder for folder in (home, *home.parents) if os.path.lexists(folder))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         return Check("store", False, f"{nearest} is not a writable folder", "set STORYPROOF_HOME to one that is")
-    if nearest != home:
+    if not project.has_history:
         return Check("store", True, f"no runs yet; they will be kept in {home}")
     with project.open_store() as store:
         count = store.check()
-    return Check("store", True, f"{count} {'run' if count == 1 else 'runs'} in {home}")
+    place = "on PostgreSQL" if project.settings.database_url else f"in {home}"
+    return Check("store", True, f"{count} {'run' if count == 1 else 'runs'} {place}")

@@ -30,6 +30,7 @@ def mutate(
             python=settings.verify.python,
             sandbox=settings.sandbox,
             scope=scope,
+            executor=project.executor,
             on_progress=on_progress,
         )
         return report.model_copy(update={"run": store.save_run(report.kind, report.document(), summary=report.tally)})

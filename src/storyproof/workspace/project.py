@@ -20,17 +20,23 @@ _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", *_REPOSITORY_MARKS)
 
 @dataclass(frozen=True)
 class Project:
-    """A folder of code with its settings. `settings_file` is None where there is none."""
+    """A folder of code with its settings. `settings_file` is None where there is none.
+
+    `executor` is the address of a cluster. It is no setting, so that no file in a checkout can send code away.
+    """
 
     root: Path
     settings: Settings
     settings_file: Path | None = None
+    executor: str | None = None
 
     @classmethod
-    def find(cls, start: Path | None = None, flags: Mapping[str, Any] | None = None) -> Self:
+    def find(
+        cls, start: Path | None = None, flags: Mapping[str, Any] | None = None, executor: str | None = None
+    ) -> Self:
         """Find the project that holds `start`, by default the working folder. `flags` override its settings."""
         root = find_root(working_folder(start))
-        return cls(root, load_settings(root, flags=flags), settings_file(root))
+        return cls(root, load_settings(root, flags=flags), settings_file(root), executor)
 
     def data_folder(self) -> Path:
         """Return the data folder, making it if need be."""
@@ -46,11 +52,17 @@ class Project:
             write_atomically(home / ".gitignore", "# storyproof's history and caches stay out of git.\n*\n")
         return home
 
+    @property
+    def has_history(self) -> bool:
+        """Whether there is a store to look into. Opening one where there is none would make a data folder."""
+        return bool(self.settings.database_url) or self.settings.home.exists()
+
     def open_store(self) -> "Store":
         """Open the history of runs. Use it in a `with` block."""
         from storyproof.store.runs import Store
 
-        return Store(self.data_folder())
+        url = self.settings.database_url
+        return Store(self.data_folder(), url.get_secret_value() if url else None)
 
     def record(self, report: "Report", files: Mapping[str, bytes] | None = None) -> "Report":
         """Store a run with its evidence, and return the report with the run's id."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import collections
 import functools
+import itertools
 import logging
 import signal
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Union
 
 import pytest
@@ -37,7 +38,7 @@ class Hunter:
     """Runs tests until one fails, and reports only that. `modules` are the imported test files, by name."""
 
     def __init__(
-        self, config: pytest.Config, runner: Runner, items: dict[str, pytest.Item], modules: dict[str, Any]
+        self, config: pytest.Config, runner: Callable[[], Runner], items: dict[str, pytest.Item], modules: dict[str, Any]
     ) -> None:
         self._config, self._runner, self._items, self._modules = config, runner, items, modules
         self._functions: dict[str, list[pytest.Item]] = collections.defaultdict(list)
@@ -52,14 +53,15 @@ class Hunter:
             self._plain = sorted(need_no_collection(self._functions)) if self._unattended else []
             for item in self._items.values():
                 self._step(item)
-            self._filters  # noqa: B018
+            if self._unattended:
+                self._filters  # noqa: B018
 
     def run(self, request: Message) -> None:
         """Emit the index and the ending of the first failure. A run without a mutant also tells what may spare work."""
         if request["replacement"] is None:
             self.warm_up()
-        steps = list(self._steps(request))
-        following = iter([*(step for _, step in steps if isinstance(step, pytest.Item)), None][1:])
+        steps, ahead = itertools.tee(self._steps(request))
+        following = itertools.islice((step for _, step in ahead if isinstance(step, pytest.Item)), 1, None)
         outcome: Message = {"index": None, "ending": "passed"}
         beat = 0.0
         for index, step in steps:
@@ -68,7 +70,7 @@ class Hunter:
                 beat = _clock[0]()
             _allow_cpu(request["cpu_seconds"])
             if isinstance(step, pytest.Item):
-                ending = self._runner.run_one(step, next(following))["ending"]
+                ending = self._runner().run_one(step, next(following, None))["ending"]
             else:
                 ending = self._call(step) if step else "collection_error"
             if ending not in ("passed", "skipped"):
@@ -78,7 +80,8 @@ class Hunter:
         if request["replacement"] is None:
             events.emit("shortcuts", plain=self._plain, patterns=patterns.compiled())
         events.emit("hunted", **outcome)
-        self._runner.finish()
+        if self._items:
+            self._runner().finish()
 
     def _steps(self, request: Message) -> Iterator[tuple[int, Step]]:
         """Find each test by its place among its function's cases, since a case's id may hold a mutated value."""
@@ -127,8 +130,6 @@ class Hunter:
     @functools.cached_property
     def _filters(self) -> list[Any]:
         """The warning filters that pytest sets for a test without marks."""
-        if not self._unattended:
-            return []
         with catch_warnings_for_item(self._config, self._config.hook, "runtest", None):
             return list(warnings.filters)
 

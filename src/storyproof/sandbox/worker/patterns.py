@@ -15,6 +15,8 @@ def compiled() -> list[tuple[str, int]]:
 
 def compile_ahead(patterns: list[Any]) -> None:
     """Fill the cache, except with patterns that warn: a test may depend on that."""
+    if not patterns:
+        return
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         for pattern, flags in patterns:

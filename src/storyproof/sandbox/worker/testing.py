@@ -123,7 +123,7 @@ class _Driver:
                 config.rootpath,
                 **_namespace_packages(config),
             )
-        elif type(collector) is pytest.Module:
+        elif type(collector) is pytest.Module or ("runs" in self._request and isinstance(collector, pytest.Module)):
             self._modules[file] = collector.obj  # imported in any case: other files may rely on what that does
             if self._is_selective and not any(name.startswith(f"{file}::") for name in self._wanted):
                 return []
@@ -163,13 +163,13 @@ class _Driver:
         self._tracing = False
         # The project's own order, and after it the tests that its configuration deselects.
         items = {self._identify(item): item for item in (*session.items, *self._items)}
-        runner = Runner(session, self._plan, self._sources)
+        runner = functools.cache(lambda: Runner(session, self._plan, self._sources))  # plain tests need none
         hunter = Hunter(session.config, runner, items, self._modules)
         if self._request.get("report"):
             tests = [_listing(name, item) for name, item in items.items()]
             events.emit("collected", tests=tests, errors=self._errors, lines=self._tracer.by_file(self._tracer.take()))
         if self._link:
-            runner.warm_up(list(items.values()))
+            runner().warm_up(list(items.values()))
             self._wait(self._link, Swapper(self._sources), hunter)
         if self._swap is None:
             events.emit("needs_import")
@@ -181,7 +181,8 @@ class _Driver:
             if "runs" in self._request:
                 hunter.run(self._request)
             else:
-                runner.run([(test["id"], self._find(test, items)) for test in self._request["tests"]], self._request)
+                found = [(test["id"], self._find(test, items)) for test in self._request["tests"]]
+                runner().run(found, self._request)
         os._exit(0)
 
     def _find(self, test: Message, items: dict[str, pytest.Item]) -> pytest.Item | Message:

@@ -35,13 +35,12 @@ _NAMED = 3  # tests in a warning
 
 @dataclass(frozen=True)
 class Scope:
-    """Which mutants to try, for how long and where. `executor` is a cluster's address; `fresh` reuses no result."""
+    """Which mutants to try, and for how long. `fresh` reuses no result."""
 
     changed_since: str | None = None
     seconds: float | None = None
     limit: int | None = None
     fresh: bool = False
-    executor: str | None = None
 
 
 def survey(
@@ -53,6 +52,7 @@ def survey(
     python: Path | None,
     sandbox: SandboxSettings,
     scope: Scope,
+    executor: str | None = None,
     on_progress: OnProgress = silent,
 ) -> MutationReport:
     """Give each mutant of `code` its status. Results are remembered under `home`, also if the run is interrupted."""
@@ -67,7 +67,7 @@ def survey(
     memory = Memory(home / "cache" / "mutants.json")
 
     with contextlib.ExitStack() as resources:
-        cluster = resources.enter_context(Cluster(scope.executor, sandbox, layout, files)) if scope.executor else None
+        cluster = resources.enter_context(Cluster(executor, sandbox, layout, files)) if executor else None
         session = resources.enter_context(Session(python, layout, sandbox))
         on_progress(Progress("Running tests", 0, 1, "runs"))
         collection = session.collect()
@@ -116,7 +116,7 @@ def survey(
     if obstacles and obstacles.total() == len(keys):
         remedy = "give the workers the project's packages" if cluster else "see that the tests pass on every run"
         raise MachineError("no_mutant_tried", f"no mutant could be tried: {next(iter(obstacles))}; {remedy}")
-    warnings = [*codebase.warnings, *unparsed.values(), *left_out, *(cluster.warnings if cluster else ())]
+    warnings = [*codebase.warnings, *unparsed.values(), *left_out]
     warnings += (f"{count} mutants have no status: {obstacle}" for obstacle, count in obstacles.items())
     if late := len(keys) - len(rulings):
         warnings.append(f"{late} mutants were not tried in the time given; the next run goes on with them")

@@ -1,8 +1,9 @@
 """Gives mutants their statuses. A `Judge` holds no path of this machine, so it can work on any other."""
 
+import re
 import time
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,6 +15,9 @@ from storyproof.sandbox import Ending, Hunt, Replacement, Session
 _SPARE_CPU_SECONDS = 1.0
 _SPARE_SECONDS = 5.0
 _SLOWDOWN = 10
+_MOST_HINTS = 12
+_LITERAL = re.compile(r"""'[^']*'|"[^"]*"|\b\d+""")
+_WORD = re.compile(r"[^\W\d_]{2,}|\d\d+")
 
 _Trie: TypeAlias = dict[str, "_Trie"]  # of runs that passed: whatever begins one has passed too
 
@@ -62,14 +66,19 @@ class Judge:
         """Rule on the mutants in turn, and on fewer if the time runs out."""
         path, source = session.layout.code_files[docket.file], self.sources[docket.file]
         killers: dict[int | None, list[str]] = defaultdict(list)
+        hinted: dict[int, list[str]] = {}
         rulings = []
         for edit in docket.edits:
             if self.deadline is not None and time.time() >= self.deadline:
                 break
+            line_start = source.rfind("\n", 0, edit.start) + 1
             # The entries of a table have little to do with each other, unlike the lines of a function.
-            neighbours = killers[source.rfind("\n", 0, edit.start) if edit.at_import else None]
+            neighbours = killers[line_start if edit.at_import else None]
             covering = dict.fromkeys(self.tests[place] for place in edit.tests)
-            order = list(dict.fromkeys(killer for killer in neighbours if killer in covering) | covering)
+            if line_start not in hinted:
+                hinted[line_start] = _sharing_values(source[line_start:].partition("\n")[0], covering)
+            likely = (name for name in (*neighbours, *hinted[line_start]) if name in covering)
+            order = list(dict.fromkeys(likely) | covering)
             mutant = Replacement(path, source[: edit.start] + edit.text + source[edit.end :])
             ruling = self._quickly(session, mutant, order, edit.at_import) or self._by_the_book(session, mutant)
             if ruling.killer and ruling.killer not in neighbours:
@@ -108,6 +117,20 @@ class Judge:
     def _hunt(self, session: Session, ids: Sequence[str], **how: Any) -> Hunt:
         usual = _SLOWDOWN * self.slowest
         return session.hunt(ids, timeout=_SPARE_SECONDS + usual, cpu_seconds=_SPARE_CPU_SECONDS + usual, **how)
+
+
+def _sharing_values(line: str, tests: Iterable[str]) -> list[str]:
+    """The cases whose ids have most in common with the strings and numbers of a line, as `test_fee[50]` has."""
+    words = set(_WORD.findall(" ".join(_LITERAL.findall(line.lower()))))
+    if not words:
+        return []
+    cases = {name: name.partition("[")[2].lower() for name in tests}
+    scores: Counter[str] = Counter()
+    for word in sorted(words):
+        having = [name for name, case in cases.items() if word in case]
+        for name in having:
+            scores[name] += 1000 * len(word) // len(having)
+    return [name for name, _ in scores.most_common(_MOST_HINTS)]
 
 
 def _ruling(hunt: Hunt) -> Ruling:

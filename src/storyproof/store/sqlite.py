@@ -1,0 +1,77 @@
+"""The store in a SQLite file, which is the default."""
+
+import contextlib
+import errno
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, create_engine, event
+
+from storyproof.errors import MachineError
+from storyproof.formats.atomic import write_failure
+from storyproof.store.database import PATIENCE_SECONDS, Database
+
+
+class SQLite(Database):
+    """See `Database`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # With no isolation level the driver starts no transaction by itself, so ours can say which lock they need.
+        engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"isolation_level": None, "timeout": PATIENCE_SECONDS},
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", _configure)
+        super().__init__(str(path), engine)
+
+    def reading(self) -> contextlib.AbstractContextManager[Connection]:
+        return self._transaction("BEGIN")
+
+    def writing(self) -> contextlib.AbstractContextManager[Connection]:
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def check(self) -> None:
+        with self.reading() as connection:
+            finding = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()
+        if finding != "ok":
+            raise self.damaged(finding.splitlines()[-1])
+
+    def damaged(self, symptom: str) -> MachineError:
+        remedy = "move it aside, and the next command rebuilds it from the run folders"
+        return MachineError("store_damaged", f"{self.name} is damaged ({symptom}); {remedy}")
+
+    @contextlib.contextmanager
+    def _changing_format(self) -> Iterator[Connection]:
+        from filelock import FileLock, Timeout
+
+        # SQLite does not wait when two processes change the journal mode at once; it fails one of them.
+        try:
+            with FileLock(f"{self._path}.lock", timeout=PATIENCE_SECONDS):
+                with self._transaction("PRAGMA journal_mode=WAL"):
+                    pass
+                with self.writing() as connection:
+                    yield connection
+        except Timeout as error:
+            raise self._busy() from error
+        except OSError as error:
+            raise write_failure(self._path, error) from error
+
+    def _translated(self, error: BaseException | None) -> MachineError:
+        # The low byte is the kind of failure; the rest refines it.
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_FULL:
+                return write_failure(self._path, OSError(errno.ENOSPC, "full"))
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+                return self._busy()
+            case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM | sqlite3.SQLITE_IOERR:
+                remedy = "check its permissions and the free space, or set STORYPROOF_HOME to a folder on a local disk"
+                return MachineError("store_unavailable", f"{self.name} cannot be used ({error}); {remedy}")
+        return self.damaged(str(error))
+
+
+def _configure(connection: sqlite3.Connection, record: object) -> None:
+    connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA synchronous=FULL")
