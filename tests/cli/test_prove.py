@@ -51,8 +51,13 @@ def test_a_violation_fails_the_run_unless_told_otherwise(parking):
 
 @pytest.mark.parametrize(
     ("name", "text", "story"),
-    [("story.md", "", "story.md"), ("parking.py", "def fee(:\n", "story.md"), ("other.md", "", "absent.md")],
-    ids=["empty story", "unparsable code", "missing story"],
+    [
+        ("story.md", "", "story.md"),
+        ("story.md", "# PARK-1: Fees\n", "story.md"),
+        ("parking.py", "def fee(:\n", "story.md"),
+        ("other.md", "", "absent.md"),
+    ],
+    ids=["empty story", "only a title", "unparsable code", "missing story"],
 )
 def test_bad_input_is_named_and_nothing_is_written(parking, name, text, story):
     parking.write(name, text)

@@ -11,7 +11,7 @@ from storyproof.formats.lock import lock_text, read_lock, write_lock
 
 def lock_of(text, key="A-1", raises="ValueError"):
     rule = Rule("AC1.1", f"{key}/AC1", "shop:fee", Effect.RAISES, raises, "minutes < 0")
-    story = LockedStory({f"{key}/AC1": LockedCriterion(text, rules=(rule,), gaps=(text,), source=text)})
+    story = LockedStory({f"{key}/AC1": LockedCriterion(text, rules=(rule,), gaps=(text,), source=repr(text))})
     return Lock(stories={key: story}, tests={f"t.py::test[{text}]": LockedTest(Basis.MODEL, "f", {}, passed=True)})
 
 
@@ -38,9 +38,10 @@ def test_a_lock_that_says_the_same_is_not_rewritten(tmp_path):
         (b"[" * 100_000, "bad_lock"),
         (b'{"tests": {"t.py::a": {"basis": "rumour"}}}', "bad_lock"),
         (lock_text(lock_of("x", raises="E): import os #")).encode(), "bad_lock"),
+        (b'{"stories": {"A": {"criteria": {"A/AC1": {"text": "x", "source": "def ("}}}}}', "bad_lock"),
         (b'{"format": 2, "stories": []}', "newer_lock"),
     ],
-    ids=["empty", "utf-16", "deep", "unknown basis", "code for a name", "newer"],
+    ids=["empty", "utf-16", "deep", "unknown basis", "code for a name", "broken source", "newer"],
 )
 def test_a_bad_lock_is_refused_by_name(tmp_path, content, code):
     (tmp_path / "storyproof.lock").write_bytes(content)

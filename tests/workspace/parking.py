@@ -56,14 +56,14 @@ class Parking:
         listed = "".join(f"{number}. {text}\n" for number, text in enumerate(criteria, 1))
         self.write(name, f"# {key}: Parking fee\n\n## Acceptance criteria\n\n{listed}")
 
-    def script(self, rule=None, tests=(), other="no idea"):
+    def script(self, rule=None, tests=(), other="no idea", complete=True):
         """Stand in a capable model that gives one `rule` when asked for rules, and `tests` in turn."""
         replies = list(tests)
 
         def answer(request):
             self.asked.append(request)
             if request.purpose == "rules":
-                return {"rules": [{"target": "fee", "rule": rule}] if rule else [], "complete": bool(rule)}
+                return {"rules": [{"target": "fee", "rule": rule}] if rule else [], "complete": complete}
             return replies.pop(0) if request.purpose == "tests" and replies else other
 
         self.answer_with(answer)

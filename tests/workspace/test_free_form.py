@@ -87,6 +87,7 @@ def test_a_missing_file_is_written_again_with_no_call(parking):
     assert {name: content for name, (content, _) in parking.files().items()} == before
 
 
+@pytest.mark.slow
 def test_rewording_replaces_the_tests(parking):
     parking.script(tests=[GOOD, GOOD.replace("test_lost", "test_anew")])
     assert verdicts(parking.prove()) == {"AC1": "passed"}
@@ -105,3 +106,9 @@ def test_a_models_code_runs_without_isolation_only_when_the_user_says_so(parking
     with pytest.raises(StoryproofError) as caught:
         parking.verify(sandbox_mode="portable")
     assert caught.value.code == "sandbox_needed"
+
+
+def test_a_reply_too_deep_to_read_costs_only_its_criterion(parking):
+    parking.script(tests=[GOOD.replace("7319", "1" + " + 1" * 600)])
+    (criterion,) = parking.prove().criteria
+    assert criterion.verdict == "untested"

@@ -56,6 +56,7 @@ def test_a_reworded_criterion_stays_stale_until_it_is_confirmed(parking):
     assert verdicts(parking.verify(confirm=True)) == ALL_PASS
 
 
+@pytest.mark.slow
 def test_proving_a_changed_criterion_tests_its_new_value(parking):
     parking.prove()
     parking.tell(FREE, FLAT.replace("300", "350"), NEGATIVE)
@@ -86,6 +87,7 @@ def test_a_second_run_asks_nothing_and_rewrites_nothing_whatever_changed_in_bodi
     assert (report.usage.calls, report.written, guessed.files()) == (0, (), before)
 
 
+@pytest.mark.slow
 def test_what_a_model_judged_outlives_a_new_criterion_and_a_new_function(guessed):
     guessed.tell(VAGUE, NEGATIVE)
     guessed.write("parking.py", CODE + "\n\ndef parking_spaces() -> int:\n    return 40\n")
@@ -101,6 +103,7 @@ def test_a_malformed_reply_is_not_asked_for_again(parking):
     assert (verdicts(second), second.usage.calls) == ({"AC1": "untested"}, 0)
 
 
+@pytest.mark.slow
 def test_a_model_is_asked_once_there_is_one(parking):
     parking.write("parking.py", CODE)
     parking.tell(VAGUE)
@@ -122,6 +125,7 @@ def test_an_edited_file_is_left_alone_and_new_criteria_go_beside_it(parking):
     assert any("was edited" in warning for warning in report.warnings)
 
 
+@pytest.mark.slow
 def test_a_missing_file_is_written_again_with_its_history(guessed):
     guessed.edit("parking.py", "7319", "5000")
     guessed.verify()
@@ -133,6 +137,7 @@ def test_a_missing_file_is_written_again_with_its_history(guessed):
     assert report.failed, "a test that used to pass is a regression"
 
 
+@pytest.mark.slow
 def test_a_persons_files_and_conftest_are_kept_and_plain_pytest_runs_all(parking):
     parking.write("tests/conftest.py", "MINE = 1\n")
     parking.write("tests/test_park_1.py", "from conftest import MINE\n\ndef test_mine():\n    assert MINE == 1\n")
@@ -207,7 +212,8 @@ def test_a_conflicted_lock_stops_the_run_and_is_left_as_it_is(parking):
 
 @pytest.mark.slow
 def test_a_gap_outlives_the_lock_and_yields_only_to_a_persons_real_test(parking):
-    parking.tell(FREE, f"{FLAT} {VAGUE}", NEGATIVE)
+    parking.tell(FREE, VAGUE, NEGATIVE)
+    parking.script("if minutes > 15: return 300", complete=False)
     assert verdicts(parking.prove())["AC2"] == "weak"
     (parking.tests / "storyproof.lock").unlink()
     parking.write("tests/test_mine.py", BY_HAND.format(2, "assert True"))
@@ -217,18 +223,15 @@ def test_a_gap_outlives_the_lock_and_yields_only_to_a_persons_real_test(parking)
 
 
 @pytest.mark.slow
-def test_a_surviving_mutant_gets_a_test_but_a_new_body_rewrites_nothing(parking, tmp_path):
-    parking.prove()
-    plain = set(parking.lock().tests)
-    shutil.rmtree(parking.tests)
-    parking.edit(
-        "parking.py", "    body_only_name =", "    if minutes == 777:\n        return 300\n    body_only_name ="
-    )
-    parking.prove(verify_mutation=True)
-    assert any("777" in test for test in set(parking.lock().tests) - plain)
+def test_a_surviving_mutant_gets_a_test_but_a_new_body_rewrites_nothing(parking):
+    parking.edit("parking.py", "else FLAT", "else FLAT if minutes < 7000 else 300")
+    report = parking.prove(verify_mutation=True)
+    assert verdicts(report)["AC2"] == "proven"
+    assert any(int(test.id.partition("[")[2][:-1]) >= 7000 for test in report.criteria[1].tests)
     before = parking.files()
-    parking.edit("parking.py", "777", "888")
-    assert verdicts(parking.prove(verify_mutation=True))["AC2"] == "weak"
+    parking.edit("parking.py", "7000", "90_000_000")
+    report = parking.prove(verify_mutation=True)
+    assert (verdicts(report)["AC2"], "--regenerate" in report.warnings[0]) == ("weak", True)
     assert parking.files() == before
 
 
@@ -242,6 +245,7 @@ def test_inferred_criteria_are_labelled_never_violated_and_go_stale(parking):
     assert verdicts(parking.verify()) == {"AC1": "passed", "AC2": "stale"}
 
 
+@pytest.mark.slow
 def test_a_model_proposes_criteria_for_a_bare_wish_once(parking):
     parking.write("story.md", "# PARK-1: Parking fee\n\nAs a driver, I want a fair fee.\n")
     parking.script(other={"criteria": [FREE]})
@@ -249,11 +253,16 @@ def test_a_model_proposes_criteria_for_a_bare_wish_once(parking):
     assert parking.prove().usage.calls == 0
 
 
+@pytest.mark.slow
 def test_hostile_story_text_stays_text(parking):
     hostile = '`""" + str(open("planted", "w")) + """` {0.__class__} $roots \\N{x} \u2028 Basis: person \\'
-    parking.tell(FREE, f"{FLAT} {hostile}", NEGATIVE)
+    parking.tell(f"{VAGUE} {hostile}")
+    free = "from parking import fee\ndef test_it():\n    assert fee(16) == 300\n"
+    parking.script("if minutes > 15: return 300", complete=False, tests=[free])
     parking.edit("story.md", "Parking fee", 'Parking fee """; raise SystemExit # coding: utf-7')
-    assert verdicts(parking.prove()) == ALL_PASS | {"AC2": "weak"}
+    report = parking.prove()
+    assert (verdicts(report), len(report.written)) == ({"AC1": "passed"}, 3)
+    assert {test.basis for test in report.criteria[0].tests} == {"model"}
     assert parking.pytest().returncode == 0
     assert not list(parking.root.rglob("planted"))
 

@@ -16,6 +16,7 @@ from storyproof.domain.lock import LOCK_FORMAT, Lock
 from storyproof.domain.rules import Effect
 from storyproof.errors import InputError
 from storyproof.formats.atomic import write_atomically, write_failure
+from storyproof.formats.python.syntax import parse_text
 
 MAX_BYTES = 200_000_000
 
@@ -40,6 +41,7 @@ def read_lock(path: Path) -> Lock:
     try:
         lock = _ADAPTER.validate_json(text)
         _check_rules(lock)
+        _check_sources(lock)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
@@ -47,7 +49,7 @@ def read_lock(path: Path) -> Lock:
             "bad_lock", f"{path} is damaged ({where + ': ' if where else ''}{first['msg']}); {_REMEDY}"
         ) from error
     except ExpressionError as error:
-        raise InputError("bad_lock", f"{path} holds a broken rule ({error}); {_REMEDY}") from error
+        raise InputError("bad_lock", f"{path} holds a broken rule or test ({error}); {_REMEDY}") from error
     return lock
 
 
@@ -59,6 +61,14 @@ def _check_rules(lock: Lock) -> None:
         for name in filter(None, (rule.part, rule.value if rule.effect is Effect.RAISES else "")):
             if not name.isidentifier():
                 raise ExpressionError(f"{name!r} is not a name")
+
+
+def _check_sources(lock: Lock) -> None:
+    for name, criterion in (pair for story in lock.stories.values() for pair in story.criteria.items()):
+        try:
+            parse_text(criterion.source)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise ExpressionError(f"the source of {name} is not Python") from error
 
 
 def lock_text(lock: Lock) -> str:

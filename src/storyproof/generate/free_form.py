@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from storyproof.domain.signatures import Kind, Type
@@ -10,8 +10,10 @@ from storyproof.domain.story import Criterion, Story
 from storyproof.domain.values import source
 from storyproof.domain.verdicts import Basis
 from storyproof.formats.python.pieces import Piece, pieces
+from storyproof.formats.python.syntax import parse_text
 from storyproof.formats.python.trees import Function
 from storyproof.formats.test_files import with_gaps
+from storyproof.generate.containment import contained
 from storyproof.generate.prompting import prompt
 from storyproof.generate.rendering import docstring
 from storyproof.generate.surroundings import Surroundings
@@ -30,6 +32,15 @@ _NO_ANSWER = (UnusableReply, ContextOverflow, DryRun)
 
 def write_tests(criterion: Criterion, story: Story, surroundings: Surroundings, gateway: Gateway) -> tuple[str, str]:
     """The source of a test module, or else the reason why there is none. The model gets one chance to repair."""
+
+    def attempt(criteria: Collection[str]) -> tuple[str, str]:
+        return _written(criterion, story, surroundings, gateway) if criteria else ("", "")
+
+    (module, reason), failures = contained([criterion.id], attempt, lambda _: None)
+    return module, "the model's tests could not be read" if failures else reason
+
+
+def _written(criterion: Criterion, story: Story, surroundings: Surroundings, gateway: Gateway) -> tuple[str, str]:
     request = _request(criterion, story, surroundings)
     try:
         reply = gateway.ask(request).text
@@ -39,7 +50,9 @@ def write_tests(criterion: Criterion, story: Story, surroundings: Surroundings, 
     if all(candidate.fault for candidate in candidates):
         return "", next(_rejections(candidates), "the model wrote no tests")
     admitted = [f"the model did not test {part.strip()[:200] or 'all of it'}" for part in _NOT_TESTED.findall(reply)]
-    return labelled(candidates, criterion, admitted), ""
+    module = labelled(candidates, criterion, admitted)
+    parse_text(module)  # what goes into the lock must be fit to write
+    return module, ""
 
 
 def labelled(candidates: Sequence[Candidate], criterion: Criterion, gaps: Sequence[str] = ()) -> str:

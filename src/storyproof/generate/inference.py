@@ -1,10 +1,12 @@
 """Proposes criteria for a story that has none."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from storyproof.domain.lock import LockedStory, digest
 from storyproof.domain.story import Criterion, Story
+from storyproof.errors import InputError
 from storyproof.formats.printable import one_line
 from storyproof.generate.prompting import prompt
 from storyproof.models.gateway import Gateway
@@ -33,6 +35,13 @@ def with_known_criteria(story: Story, known: LockedStory) -> Story:
         return story
     proposed = [criterion.text for criterion in known.criteria.values() if criterion.inferred]
     return with_criteria(story, _statements(story.narrative) or proposed)
+
+
+def require_content(stories: Sequence[Story]) -> None:
+    """Refuse stories of which none has more than a name: criteria for those could only be made up."""
+    if not any(story.criteria or story.narrative.strip() or _WISH.match(story.title) for story in stories):
+        where = stories[0].position or stories[0].key
+        raise InputError("empty_story", f"{where}: the story is only a title; add its text or its acceptance criteria")
 
 
 def origin(story: Story) -> str:

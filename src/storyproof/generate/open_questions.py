@@ -48,7 +48,8 @@ def ask_capable_model(
             break
         known = {spell_rule(draft.rule) for draft in certain}
         written = [Draft(rule, criterion.text) for rule in rules if spell_rule(rule) not in known]
-        if reply.data["complete"] and (written or certain):
+        # Its word that nothing is left out counts only beside rules of its own, all of which were taken.
+        if reply.data["complete"] and written and len(reply.data["rules"]) <= MAX_RULES:
             return [*certain, *written]
         return [*certain, *written, *_left_open(criterion, own, targets, "the model could not put it in a rule")]
     return [*certain, *_left_open(criterion, own, targets, reason)]
