@@ -16,7 +16,8 @@ MAX_ROWS = 200
 _ANSWERS = "~return|~respond|~answer|~reply|~get|got|~receive|~give|~yield|~result in|~produce|~expect"
 _REFUSED = "~reject|~refuse|~deny|~decline|forbidden|~fail|not (be)? (allowed|permitted|accepted)"
 _ACCEPTED = "~accept|~succeed|success|successful|allowed|permitted"
-_STATUS = f"""({_ANSWERS}|({_REFUSED}|{_ACCEPTED}) (with|as|[)|with|otherwise|else|:|[|http|status|response (should|must)? (is|be))
+_STATUS = f"""({_ANSWERS}|({_REFUSED}|{_ACCEPTED}) (with|as|[)|with|otherwise|else|:|[
+    |http|status|response (should|must)? (is|be))
     (with|a|an|the|http|status|code|error|response|should|must|is|be|of|:|back)*
     (?P<code>NUM) (or (a|an)? (?P<other>NUM))?"""
 _NEXT_CLAUSE = (", (and|but|while|whereas|or else)|but|while|whereas|(?=otherwise) _", ",", "and")

@@ -10,16 +10,15 @@ from storyproof.generate.services.drafts import Untestable
 from storyproof.generate.services.words import Words, number
 
 USUAL_SECONDS = 30
-USUAL_SPEED = (
-    "~respond|~response|latency|~load|~finish|~complete|~answer|~return|~take|served|percentile|ms|p50|p90|p95|p99"
-)
-_USERS = 1
+USUAL_USERS = 1
 _USERS_FOR_A_RATE = 10
 _SLOWEST_MILLISECONDS = 60_000  # after which k6 gives a request up
 
 _TIME = "(?P<time>NUM) (?P<unit>ms|~millisecond|s|~sec|~second|~minute|~hour)"
 _BELOW = """(?P<equal>within|at most|(no|not) (take|be)? (more|longer|slower) than|(not|never) ~exceed|up to)
     |(?P<strict>under|below|(less|faster|lower|fewer) than)"""
+_SPEED = """~respond|~response|latency|~load|~finish|~complete|~answer|~return|~take|served|percentile|ms
+    |p50|p90|p95|p99"""
 _USERS = "(?P<count>NUM) (concurrent|simultaneous|parallel|virtual|active)* (~user|~client|~member|~customer|vus)"
 _RATE = "(?P<count>NUM) (rps|(~request|~call|req) (per|a|each) (?P<unit>s|sec|second|minute))"
 _STATISTIC = """p (?P<a>NUM)|(?P<b>ORD) percentile|(?P<c>PCT) of|(?P<avg>average|mean)|(?P<med>median)

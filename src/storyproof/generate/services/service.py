@@ -1,4 +1,4 @@
-"""The service under test. Whatever is learnt from it is learnt by a test in the sandbox, with the project's fixtures."""
+"""The service under test. All that is learnt of it is learnt by a test in the sandbox, with the project's fixtures."""
 
 import json
 import os

@@ -29,6 +29,7 @@ _FILLER = roots(
     made field field_ body payload json parameter query using via http existing exist must should able case correct
     right proper complete required contain include long length value set equal also successfully response"""
 )
+_MOST_REQUESTS = 200
 _NO_SCOPE = Scope(Target("", ""), Referent("", "", Kind.UNKNOWN))
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "!=": operator.ne}
 _THE = "(a|an|the|its|their|any|his|her)?"
@@ -200,10 +201,11 @@ def _read_faults(words: Words, read: Situation, fields: Mapping[str, Field], ope
     if any(not found.phrase.match("the? same", found.start) for found in said):
         read.times, read.repeated = 2, True
         words.take(repeat)
-    elif operation.method == "POST" and len(counted := words.phrase.find_all(f"(?P<nth>ORD) ({thing})")) == 1:
-        if 1 < counted[0].number("nth") <= 200:
-            read.times = int(counted[0].number("nth"))
-            words.drop(counted[0].start, counted[0].start + 1)
+    elif operation.method == "POST" and (counted := words.phrase.search(f"(?P<nth>ORD) ({thing})")):
+        read.times = int(counted.number("nth"))
+        if not 1 < read.times <= _MOST_REQUESTS:
+            raise Untestable(f"only the 2nd to the {_MOST_REQUESTS}th request can be tested")
+        words.drop(counted.start, counted.start + 1)
 
 
 def _things(operation: Operation) -> frozenset[str]:
