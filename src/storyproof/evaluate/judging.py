@@ -124,6 +124,9 @@ class Judge:
             outcome = read_outcome(observed, trials[position])
             if observed.facts.get("ending") == Ending.MISSING_DEPENDENCY:
                 outcome.update(verdict=SampleVerdict.ENVIRONMENT, message=observed.facts["problem"]["message"])
+            elif not observed.facts and observed.process.ending is Ending.EXCEPTION:
+                message = f"this interpreter cannot run the task at all ({outcome['message']})"
+                outcome.update(verdict=SampleVerdict.ENVIRONMENT, message=message)
             self._references[tasks[position].id] = outcome
 
     def _scored(self, fields: _Fields) -> SampleResult:

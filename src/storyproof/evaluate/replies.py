@@ -33,7 +33,8 @@ def find_answer(reply: str, task: Task) -> Answer:
         return Answer("\n".join([*earlier, textwrap.dedent(code) if code[:1].isspace() else code]), False, closed)
     code, closed = blocks[0] if blocks else (_without_prose(reply), False)
     continues = task.is_code and not _defines(code, task.entry_point)
-    if continues and not parse(task.prompt + code) and parse(task.prompt + textwrap.indent(code, "    ")):
+    flush_left = not code.lstrip("\n")[:1].isspace()
+    if continues and flush_left and re.search(r"(?m)^return\b", code):
         code = textwrap.indent(code, "    ")
     return Answer(code, continues, closed and (continues or not task.entry_point))
 

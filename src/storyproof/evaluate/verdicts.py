@@ -43,7 +43,9 @@ def _verdict(facts: Mapping[str, Any], task: Task, timeout: float) -> tuple[Samp
             return SampleVerdict.MEMORY, said
         case "tests", Ending.ASSERTION:
             failed = task.tests.split("\n")[facts["test_line"] - 1].strip()[:_LONGEST_QUOTE]
-            return SampleVerdict.WRONG_ANSWER, failed if said == "AssertionError" else f"{said} ({failed})"
+            repeats = said in failed or failed.startswith("raise ")
+            message = failed if said == "AssertionError" else said if repeats else f"{said} ({failed})"
+            return SampleVerdict.WRONG_ANSWER, message
         case "load", Ending.ASSERTION:
             return SampleVerdict.ERROR, f"an assert of its own failed before the tests began: {said}"
         case _, Ending.MISSING_DEPENDENCY:
