@@ -112,3 +112,13 @@ def test_a_reply_too_deep_to_read_costs_only_its_criterion(parking):
     parking.script(tests=[GOOD.replace("7319", "1" + " + 1" * 600)])
     (criterion,) = parking.prove().criteria
     assert criterion.verdict == "untested"
+
+
+@pytest.mark.slow
+def test_a_test_dropped_in_review_leaves_a_gap_beside_those_that_pass(parking):
+    parking.script(tests=[f"{GOOD}\ndef test_wrong():\n    assert fee(5, lost=True) == 1\n"])
+    parking.prove()
+    review = parking.workspace().review()
+    review.correct(*review.disputes())
+    report = parking.verify()
+    assert (outcomes(report), verdicts(report)) == ({"test_lost": "passed"}, {"AC1": "weak"})
