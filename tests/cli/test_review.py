@@ -252,7 +252,7 @@ class Typist(io.StringIO):
 def test_a_bad_answer_is_asked_again_and_ctrl_c_keeps_those_given(monkeypatch):
     guess("if total > 50: return 1", "if total <= 50: return 2")
     monkeypatch.setattr("sys.stdin", Typist("x\nt\nr\nnonsense\ntest\nrule\nif total > 50: return 0\n"))
-    monkeypatch.setattr("storyproof.cli.review._in_a_terminal", lambda: True)
+    monkeypatch.setattr("storyproof.cli.review.in_a_terminal", lambda: True)
     ran = storyproof("review")
     assert ran.status == 130
     assert "the rule cannot be used" in ran.stdout

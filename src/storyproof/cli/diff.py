@@ -80,7 +80,7 @@ def _show(out: Output, found: "Preview") -> None:
             if name in wordings:
                 out.line(f"  {sign} {name}  {one_line(wordings[name])}", style=style)
     if found.new_recipe:
-        out.line("  The model, the instructions or the stages have changed.")
+        out.line("  The model or its instructions have changed.")
     for label, names in (("write for", found.write), ("retire", found.retire)):
         if names:
             out.line(f"  {label:<10}{', '.join(names)}")

@@ -1,14 +1,15 @@
 """`storyproof review`."""
 
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from storyproof.cli.asking import ask_choice, ask_text, in_a_terminal
 from storyproof.cli.command import storyproof_command
 from storyproof.cli.output import Output
+from storyproof.cli.review_cases import case_options, review_cases
 from storyproof.cli.stories import reading_options
 from storyproof.errors import InputError
 from storyproof.formats.printable import one_line
@@ -24,6 +25,7 @@ _EXAMPLE = """
     storyproof review
     storyproof review --code-is-wrong SHOP-12/AC2
     storyproof review --test-is-wrong SHOP-12/AC3 --rule "if total > 50: return 0"
+    storyproof review --accept SHOP-12-TC1 --reject SHOP-12-TC2
 """
 _HOW_TO_ANSWER = "Answer with --code-is-wrong ID, --test-is-wrong ID and --value, --rule or --drop, or --unclear ID."
 
@@ -43,6 +45,7 @@ _HOW_TO_ANSWER = "Answer with --code-is-wrong ID, --test-is-wrong ID and --value
 @click.option("--tests", type=_PATH, help="The folder or file of tests.  [default: the latest run's]")
 @click.option("--python", type=_PATH, help="The interpreter for the tests.  [default: the latest run's]")
 @click.option("--sandbox", type=click.Choice(["auto", "on", "off", "portable"]), help="How tests are isolated.")
+@case_options
 @reading_options
 def command(
     out: Output,
@@ -60,20 +63,38 @@ def command(
     tests: Path | None,
     python: Path | None,
     sandbox: str | None,
+    cases: bool,
+    accept: tuple[str, ...],
+    edit: tuple[str, ...],
+    reject: tuple[str, ...],
     reading: ReadOptions,
 ) -> None:
     """Decide, for each disputed test, whether the code is wrong, the test is wrong or the story is unclear.
 
     A test is disputed when it fails and rests only on a model's word. With no arguments, the latest run's are shown.
     ID is a dispute's id, or its criterion's. Answers are kept in storyproof.lock until the criterion's text changes.
+
+    With --cases, --accept, --edit or --reject, it decides on generated cases, so that `push --auto` can send them.
     """
+    from storyproof.workspace.generating_decisions import CaseReview
     from storyproof.workspace.project import Project
     from storyproof.workspace.reviewing import Review
     from storyproof.workspace.verifying import Brief
 
     _check_usage(wrong, values, rules, drop, unclear, question)
     project = Project.find(flags={"verify.python": python, "sandbox.mode": sandbox})
-    review = Review(project, Brief(stories, code, tests, reading))
+    on_disputes = bool(upheld or wrong or unclear or forget or code or tests)
+    if cases or accept or edit or reject:
+        if on_disputes:
+            raise click.UsageError("decide on generated cases and on disputed tests in separate commands")
+        return review_cases(out, CaseReview(project, stories), accept, edit, reject, listing)
+    try:
+        review = Review(project, Brief(stories, code, tests, reading))
+    except InputError as error:
+        # Someone who has only ever generated cases means those.
+        if error.code != "nothing_to_review" or on_disputes or not CaseReview(project).files:
+            raise
+        return review_cases(out, CaseReview(project), (), (), (), listing)
     sitting = _Sitting(out, review)
     # Every name is looked up before any answer is recorded, so that a mistyped one leaves nothing half done.
     named = {name: review.find(name).id for name in (*upheld, *wrong, *unclear)}
@@ -88,7 +109,7 @@ def command(
     forgotten = [review.forget(name) for name in forget]
     for name in forgotten:
         out.line(f"The decisions on {name} are forgotten; `storyproof prove` writes its tests anew.")
-    asking = not (named or forget or listing or out.json) and _in_a_terminal()
+    asking = not (named or forget or listing or out.json) and in_a_terminal()
     if asking:
         sitting.ask_all()
     left = review.disputes()
@@ -99,10 +120,7 @@ def command(
     count = f"{len(left)} dispute{'s are' if len(left) > 1 else ' is'} open."
     out.line(f"{count} {_HOW_TO_ANSWER}" if left and not asking else count if left else "No dispute is open.")
     out.document({"disputes": [d.as_json() for d in left], "decisions": sitting.decisions, "forgotten": forgotten})
-
-
-def _in_a_terminal() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+    return None
 
 
 def _check_usage(
@@ -194,9 +212,9 @@ class _Sitting:
         answers: dict[str, Callable[[], object]] = {
             "c": lambda: self.uphold(dispute),
             "t": lambda: self._ask_correction(dispute),
-            "u": lambda: self.question(dispute, _text("Your question for the author (optional)")),
+            "u": lambda: self.question(dispute, ask_text("Your question for the author (optional)")),
         }
-        while (key := _choice("[c]ode is wrong, [t]est is wrong, story is [u]nclear, [s]kip, [q]uit")) in answers:
+        while (key := ask_choice("[c]ode is wrong, [t]est is wrong, story is [u]nclear, [s]kip, [q]uit")) in answers:
             try:
                 answers[key]()
             except InputError as error:
@@ -206,33 +224,19 @@ class _Sitting:
         return key != "q"
 
     def _ask_correction(self, dispute: "Dispute") -> None:
-        key = _choice("Give the right [v]alue, the right [r]ule, [d]rop it, or go [b]ack")
+        key = ask_choice("Give the right [v]alue, the right [r]ule, [d]rop it, or go [b]ack")
         if key == "d":
             self.correct(dispute)
         elif key == "r":
             self.out.line(f"It was: {dispute.about}" if dispute.rule else "For example: if total > 50: return 0")
-            if rule := _text("The right rule"):
+            if rule := ask_text("The right rule"):
                 self.correct(dispute, rules=(rule,))
         elif key == "v":
             values: list[str] = []
             for failure in (f for f in dispute.failures if f.criterion == dispute.criterion.id):
                 hint = " (nothing drops the rest)" if values else ""
-                if not (value := _text(f"{one_line(failure.input)} should give{hint}")):
+                if not (value := ask_text(f"{one_line(failure.input)} should give{hint}")):
                     break
                 values.append(value)
             if values:
                 self.correct(dispute, values=tuple(values))
-
-
-def _choice(question: str) -> str:
-    """One of the letters that stand in brackets. A whole word does as well."""
-    keys = [piece[0] for piece in question.split("[")[1:]]
-    words = {key: key for key in keys}
-    words |= {word.strip(",").replace("[", "").replace("]", ""): word[1] for word in question.split() if word[0] == "["}
-    while (answer := _text(question).lower()) not in words:
-        click.echo(f"Type one of {', '.join(keys)}.")
-    return words[answer]
-
-
-def _text(question: str) -> str:
-    return str(click.prompt(question, default="", show_default=False)).strip()

@@ -37,6 +37,7 @@ class Workspace:
         self, root: str | Path | None = None, *, model: str | None = None, settings: Mapping[str, Any] | None = None
     ) -> None:
         self._project = Project.find(Path(root) if root else None, {"model": model, **(settings or {})})
+        self._named_model = model and self._project.settings.model
 
     def stories(self, files: Paths) -> tuple[Story, ...]:
         """The stories in some files or folders."""
@@ -92,7 +93,7 @@ class Workspace:
         """Write one kind of artifact for the stories, or bring it in step. `on_token` gets replies as they arrive."""
         brief = _brief(stories, code, tests)
         folder = Path(output) if output else None
-        order = Order(brief.stories, kind, framework, folder, code=brief.code, tests=brief.tests)
+        order = Order(brief.stories, kind, framework, folder, self._named_model, code=brief.code, tests=brief.tests)
         return generate(self._project, order, on_progress=on_progress, on_token=on_token)
 
     def lint(self, stories: Paths = (), *, code: str | Path | None = None) -> tuple[Finding, ...]:

@@ -74,6 +74,8 @@ def generate(
     warnings = [*map(str, backlog.warnings), *(warning for trace in traces.values() for warning in trace.warnings)]
     warnings += kind.warnings()
     warnings += [f"nothing covers {', '.join(result.uncovered)}" for result in results if result.uncovered]
+    if kind.name == "risks" and not any(item.body["cases"] for result in results for item in result.items):
+        warnings.append("no case addresses these risks yet; generate --kind cases, and then the risks again")
     if framework == "pytest":
         warnings.append("these tests are outlines, and are skipped; name the code with --code to get tests that run")
     return Batch(kind.name, framework, results, failures, usage, tuple(dict.fromkeys(warnings)))

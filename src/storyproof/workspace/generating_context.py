@@ -47,7 +47,7 @@ class Artifact:
 
 def open_artifact(path: Path) -> Artifact | None:
     revision = read_revision(path)
-    return revision and Artifact(path, revision, read_artifact(path))
+    return Artifact(path, revision, read_artifact(path)) if revision else None
 
 
 def remembered(story: Story, previous: Revision) -> Story:

@@ -63,16 +63,9 @@ class CaseReview:
                 found.append(Candidate(entry, artifact.path, criterion, is_accepted(item, artifact.texts)))
         return found
 
-    def find(self, name: str) -> Candidate:
-        found = [candidate for candidate in self.candidates() if candidate.entry.id.casefold() == name.casefold()]
-        if len(found) > 1:
-            places = " and ".join(str(candidate.path) for candidate in found)
-            raise InputError("ambiguous_case", f"{name} is in {places}; name the file that you mean")
-        if not found:
-            raise InputError(
-                "unknown_case", f"there is no generated case {name}; `storyproof review --cases` lists them"
-            )
-        return found[0]
+    def find(self, names: Sequence[str]) -> list[Candidate]:
+        candidates = self.candidates() if names else []
+        return [_named(name, candidates) for name in names]
 
     def accept(self, candidate: Candidate, text: str | None = None) -> None:
         """Accept a case as it stands, or as `text` words it. That also settles a conflict in its favour."""
@@ -160,12 +153,31 @@ class CaseReview:
             )
 
 
+def _named(name: str, candidates: Sequence[Candidate]) -> Candidate:
+    found = [candidate for candidate in candidates if candidate.entry.id.casefold() == name.casefold()]
+    if len(found) > 1:
+        places = " and ".join(str(candidate.path) for candidate in found)
+        raise InputError("ambiguous_case", f"{name} is in {places}; name the file that you mean")
+    if not found:
+        raise InputError("unknown_case", f"there is no generated case {name}; `storyproof review --cases` lists them")
+    return found[0]
+
+
 def _named_files(project: Project, paths: Sequence[str | Path]) -> list[Path]:
+    """A path may be a generated file, a folder of them, or the story that they were generated from."""
     files = [] if paths else generated_files(project)
     for path in map(Path, paths):
-        if not path.is_dir() and read_revision(path) is None:
-            raise InputError("not_generated", f"{path} was not written by `storyproof generate`; name a file that was")
-        files += generated_files(project, path) if path.is_dir() else [path.resolve()]
+        found = generated_files(project, path) if path.is_dir() else [path.resolve()] * bool(read_revision(path))
+        found = found or [
+            file
+            for file in generated_files(project)
+            if (revision := read_revision(file)) and revision.source
+            if (project.root / revision.source).resolve().is_relative_to(path.resolve())
+        ]
+        if not found:
+            remedy = "name a file that `storyproof generate` wrote, or its story"
+            raise InputError("not_generated", f"{path} holds no generated cases; {remedy}")
+        files += found
     return list(dict.fromkeys(files))
 
 

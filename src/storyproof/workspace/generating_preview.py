@@ -86,7 +86,9 @@ def _of_artifact(
     if kind := story_kinds().get(previous.kind):
         template = load_template(kind, templates_folder(project))
         model = order.model or previous.model
-        new_recipe = recipe_of(model, kind, template, order.settings(project)) != previous.recipe
+        # The switches are taken to be those that the artifact was made with, as the model is.
+        recipe = recipe_of(model, kind, template, order.settings(project))
+        new_recipe = recipe.partition(".")[0] != previous.recipe.partition(".")[0]
     effect = effect_of(previous, story, artifact.texts, everything=new_recipe)
     present = [item.id for item in artifact.items]
     return Preview(

@@ -1,7 +1,7 @@
 """The kind `code` for pytest, given the code: the tests of `prove`, run once and without mutants."""
 
 import time
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from storyproof.domain.artifact import Finding, Item, Revision, Status
 from storyproof.domain.lock import Lock, LockedStory
@@ -36,7 +36,7 @@ def generate_pytest(project: Project, order: Order, on_progress: OnProgress) -> 
     brief = Brief(order.stories, order.code, tests, order.reading)
     afresh = not order.settings(project).differential
     report = prove(_for_one_run(project, order), brief, Approach(regenerate=afresh), on_progress)
-    usage = Usage(**{field.name: getattr(report.usage, field.name, field.default) for field in fields(Usage)})
+    usage = Usage(**report.usage.model_dump())
     trace = _trace(report, usage, time.monotonic() - started)
     ledger = Ledger(tests, project)
     with project.open_store() as store:

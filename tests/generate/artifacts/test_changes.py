@@ -88,10 +88,11 @@ def test_an_item_that_quotes_another_criterions_figure_goes_when_that_changes(be
 
 
 def test_a_model_that_repeats_the_old_figure_is_not_believed(bench):
-    bench.generate()
+    bench.parameters = LARGE
+    bench.generate("--fast")
     bench.reword("3 failed", "6 failed")
     bench.script = lambda request: {"items": [item_for(request, "Fail 3 times"), item_for(request)]}
-    bench.generate()
+    bench.generate("--fast")
     assert "3 times" not in bench.read(CASES)
 
 

@@ -11,7 +11,7 @@ from storyproof.generate.artifacts.language import language_of
 from storyproof.generate.artifacts.layouts import Commented, Headed, Rows
 from storyproof.generate.artifacts.limits import find_limits
 from storyproof.generate.artifacts.streaming import Relay
-from tests.generate.artifacts.scripting import CRITERIA, item_for
+from tests.generate.artifacts.scripting import CRITERIA, LARGE, item_for
 
 AWKWARD = '=1|2 """ <b>*x*</b> \\ {{ 7 }} \x1b\n## A-9: y\n# storyproof: A-9\nimport os'
 
@@ -30,6 +30,8 @@ AWKWARD = '=1|2 """ <b>*x*</b> \\ {{ 7 }} \x1b\n## A-9: y\n# storyproof: A-9\nim
         ("Orders over 500 must be approved.", "en", 499, None),
         ("The manager must approve orders over 500.", "en", 499, None),
         ("Orders over 500 are rejected unless a manager signs.", "en", 501, None),
+        ("A claim of $25 or more with no receipt is rejected.", "en", 30, None),
+        ("More than 3 guests in a single room are refused.", "en", 4, None),
         ("Der Betrag darf höchstens 1.000 Euro betragen.", "de", 1000, True),
         ("Le mot de passe doit contenir au moins 8 caractères.", "fr", 7, False),
         ("No se pueden pedir más de 5 artículos.", "es", 6, False),
@@ -40,8 +42,13 @@ def test_a_value_is_called_valid_or_not_only_where_the_story_says_so(text, langu
     assert limit.valid(value) is valid
 
 
+def test_each_limit_is_named_after_what_it_is_on():
+    limits = find_limits("If the hours are below 0 or above 80, or the unit price is negative, it raises ValueError.")
+    assert [limit.name for limit in limits] == ["hours", "hours", "unit price"]
+
+
 def test_an_amount_is_no_limit_and_a_count_of_digits_is_no_length():
-    assert find_limits("Express delivery costs 1500 cents.") == []
+    assert find_limits("Express delivery costs 1500 cents.") == ()
     assert find_limits("The password must contain at least 1 digit.")[0].filler == ""
 
 
@@ -81,7 +88,8 @@ def test_replies_that_arrive_together_are_shown_one_after_the_other():
 
 def test_cases_read_back_and_cover_each_criterion_even_if_the_model_says_the_same_of_all(bench):
     bench.script = lambda request: {"items": [item_for(request, "Same") | {"expected": "It works"}] * 2}
-    result = bench.generate()
+    bench.parameters = LARGE
+    result = bench.generate("--fast")
     read = read_cases(["generated"]).cases
     assert [(case.alias, case.title) for case in read] == [(case["id"], case["title"]) for case in result["cases"]]
     assert {name for case in read for name in case.criteria} == {f"AUTH-7/AC{n}" for n in range(1, 6)}

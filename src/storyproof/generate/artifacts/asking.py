@@ -15,7 +15,6 @@ from storyproof.models.gateway import Gateway
 from storyproof.models.request import ContextOverflow, Request
 
 MOST_ITEMS = 12
-MOST_ITEMS_OF_A_SMALL_MODEL = 2
 
 _MOST_EXISTING = 30
 _LEAST_REPLY = 400
@@ -39,9 +38,12 @@ class Asker:
     sample: int = 0
 
     def items(self, schema: Schema, *sections: Section, most: int | None = None) -> list[Body]:
-        most = most or (MOST_ITEMS_OF_A_SMALL_MODEL if self.task.small else MOST_ITEMS)
+        most = most or (1 if self.task.small else MOST_ITEMS)  # a weak model's second item tends to repeat its first
         whole = object_schema(items=list_schema(schema, most))
-        return list(self._ask(self.template.instructions, self.template.examples, sections, whole)["items"])
+        # A small model answers in the language of the example, whatever it is told. Others can do with English.
+        spare = () if self.task.small and len(self.template.examples) > 1 else self.template.examples.get("en", ())
+        examples = self.template.examples.get(self.task.language, spare)
+        return list(self._ask(self.template.instructions, examples, sections, whole)["items"])
 
     def answer(self, instructions: str, schema: Schema, *sections: Section) -> Any:
         """A question with instructions of its own, in place of the template's."""

@@ -10,6 +10,7 @@ from storyproof.domain.lock import digest
 from storyproof.domain.story import Story
 from storyproof.generate.artifacts.changes import Effect, effect_of, is_edited
 from storyproof.generate.artifacts.kind import Kind, Task
+from storyproof.generate.artifacts.readiness import is_accepted
 from storyproof.generate.artifacts.splicing import item_texts, reframed, splice, whole_text
 from storyproof.generate.artifacts.templates import Template, broken
 from storyproof.generate.artifacts.wording import content_key, same_text, title_key
@@ -147,4 +148,4 @@ class Assembler:
         text = layout.label(item.id, text)
         if not same_text(item_texts(text, layout).get(item.id, ""), text):
             raise broken(self.template.origin, 1, "its item must be one block that starts with the item's id")
-        return replace(item, text=text)
+        return replace(item, text=text, decided_on=digest(text) if is_accepted(item, texts) else item.decided_on)

@@ -15,7 +15,7 @@ from storyproof.errors import InputError
 from storyproof.formats.printable import one_line, printable
 from storyproof.formats.tables.delimited import read_delimited, write_delimited
 from storyproof.generate.artifacts import kind
-from storyproof.generate.artifacts.kind import Kind, Schema, Task, UnusableItem
+from storyproof.generate.artifacts.kind import Asking, Kind, Schema, Task, UnusableItem
 from storyproof.generate.artifacts.language import story_language
 from storyproof.generate.artifacts.layouts import Rows
 from storyproof.generate.artifacts.limits import Limit, find_limits
@@ -52,6 +52,9 @@ class DataSets(Kind):
 
     def needs_model(self, task: Task, known: Sequence[Body]) -> bool:
         return not (known and task.small)
+
+    def propose(self, task: Task, ask: Asking) -> list[Body]:
+        return ask.items(self.schema(task), most=2 if task.small else None)  # room for a valid and an invalid value
 
     def accept(self, body: Body, task: Task) -> Body:
         value = printable(body["value"]).replace("\n", "\\n")
@@ -96,7 +99,8 @@ def _limits_of(story: Story, language: str) -> list[Limit]:
 def _rows_of(limit: Limit, every: Sequence[Limit]) -> Iterator[Body]:
     alike = [other for other in every if other.name.casefold() == limit.name.casefold()]
     boundary = limit.boundary()
-    for number in sorted([*boundary, *limit.distant()]):
+    unclear = limit.may_refuse and not limit.allows  # then no value belongs in the valid set or the invalid one
+    for number in sorted([*boundary, *([] if unclear else limit.distant())]):
         if limit.filler and number > _LONGEST_TEXT:
             continue
         valid = limit.valid(number)
@@ -128,7 +132,7 @@ def _is_about(limit: Limit, field: str) -> bool:
 
 def _cell(text: str) -> str:
     """A spreadsheet must not take a cell for a formula. Spaces at its ends may be the very point of the value."""
-    if _NUMBER.fullmatch(text) or re.fullmatch(r"\w[\w/-]*|", text):
+    if _NUMBER.fullmatch(text) or re.fullmatch(r'(\w[^",;\t]*(?<!\s))?', text):
         return text
     guarded = write_delimited([[text]]).startswith("\"'") and not text.startswith("'")
     return '"{}"'.format(("'" * guarded + text).replace('"', '""'))

@@ -3,16 +3,18 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 
 from storyproof.domain.story import Story
 
 _COMMON = {
-    "en": "the is are and of to with when then must should can cannot not an be for i want that after than or it",
+    "en": "the is are and of to with when then must should can cannot not an be for i want that after than or it a no"
+    " as in on at by if from has have user",
     "de": "der die das und ist sind nicht mit wird werden ein eine muss wenn dann ich nach von für kann dem den zu bei",
     "fr": "le les est sont et une des du pas avec doit je veux pour quand alors après être au dans il ne peut la de",
-    "es": "el los las es son y una del con debe quiero para cuando entonces después se puede por no al la de que",
-    "pt": "o os é são e uma do da não com deve quero para quando então após pode em no na ao de que",
-    "it": "il gli è sono e una della di non con deve voglio per quando allora dopo può viene essere che la",
+    "es": "el los las es son y una del con debe quiero para cuando entonces después se puede por no al la de que a",
+    "pt": "o os é são e uma do da não com deve quero para quando então após pode em no na ao de que a as",
+    "it": "il gli è sono e una della di non con deve voglio per quando allora dopo può viene essere che la a in",
     "nl": "het een is zijn en niet met wordt moet als dan ik wil na van voor kan de",
     "pl": "jest są i nie z musi się gdy wtedy chcę po dla może w na jako że",
     "sv": "är och inte med måste när jag vill efter för kan att ett som ska en",
@@ -50,7 +52,7 @@ def language_of(text: str) -> str | None:
     words = re.findall(r"[^\W\d]+", text.lower())
     counts = {language: sum(word in common for word in words) for language, common in _WORDS.items()}
     best = max(counts, key=counts.__getitem__)
-    return best if counts[best] >= _LEAST_WORDS else None
+    return best if len(_WORDS[best].intersection(words)) >= _LEAST_WORDS else None
 
 
 def story_language(story: Story) -> str | None:
@@ -60,4 +62,5 @@ def story_language(story: Story) -> str | None:
 def language_name(code: str) -> str:
     from gherkin.dialect import DIALECTS
 
-    return str(DIALECTS[code]["name"]) if code in DIALECTS else f"the language with the code {code}"
+    dialect: Mapping[str, object] = DIALECTS.get(code, {})
+    return str(dialect.get("name", f"the language with the code {code}"))

@@ -1,5 +1,6 @@
 """Reads the limits that a criterion sets, and says which values lie on which side of them."""
 
+import functools
 import itertools
 import operator
 import re
@@ -25,9 +26,10 @@ _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.
 _REFUSAL = "|".join(sorted(english.NO - {"false"} | {"ERR", "error", "refusal"}))
 _DEMAND = "must|shall|only|needs|need|requires|require|required|(has|have) to|accepts|accepted|allowed|permitted|valid"
 _PERMISSION = "can|may|should"
+_GOVERNED = f"({_DEMAND}|{_PERMISSION}) (not|never|only)? WORD? (long|aged|of)? $"
 _LENGTHS = {"character": "a", "char": "a", "letter": "a", "digit": "1"}
 _COUNTS_ITSELF = "after|past"  # "after 3 days" does not say what holds on the third
-_VERBS = "needs requires raises returns costs gives gets pays earns expires takes lasts allows accepts contains aged"
+_VERBS = "needs requires raises returns costs gives gets pays earns expires takes lasts allows accepts means aged"
 _NO_NAMES = english.GRAMMAR | english.LOGIC | set(_VERBS.split())
 _MOST_LIMITS = 8
 
@@ -38,7 +40,7 @@ class Limit:
 
     `allows` says which side the story accepts, and is None where both are merely treated differently. `filler` is
     the character that makes up a text, if the limit is on its length. `unsure` says that the story leaves open
-    whether the limit itself is included.
+    whether the limit itself is included, and `may_refuse` that it speaks of a refusal, whichever side that is on.
     """
 
     subject: str
@@ -47,6 +49,7 @@ class Limit:
     allows: Side | None = None
     filler: str = ""
     unsure: bool = False
+    may_refuse: bool = False
 
     @property
     def name(self) -> str:
@@ -87,16 +90,19 @@ class Limit:
         return sorted({value for value in values if (signed or value >= 0) and value not in (but or ())})
 
 
-def find_limits(text: str, language: str = "en") -> list[Limit]:
+@functools.lru_cache(maxsize=4096)
+def find_limits(text: str, language: str = "en") -> tuple[Limit, ...]:
     """The limits in a criterion, in order. A number with no word of comparison is none."""
     clauses = tokenise(in_english(text.replace("\n", ". "), language)).split(". | ; | otherwise | else")
     limits = dict.fromkeys(limit for clause in clauses for limit in _limits(clause))
     # The glossary has put the unit of a length into English.
-    return [replace(x, unit="") if x.filler and language != "en" else x for x in limits][:_MOST_LIMITS]
+    return tuple(replace(x, unit="") if x.filler and language != "en" else x for x in limits)[:_MOST_LIMITS]
 
 
 def _limits(clause: Phrase) -> Iterator[Limit]:
     comparisons = _joined([c for c in find_comparisons(clause, _NO_CODE) if _is_limit(c, clause)], clause)
+    may_refuse = bool(clause.search(f"{_REFUSAL}|not|never"))
+    name = ("", "")
     for comparison in comparisons:
         bounds = tuple((b.operator, _number(b.token.text, b.token.number)) for b in comparison.bounds if b.token)
         counted = bool(clause.match(_COUNTS_ITSELF, comparison.start))
@@ -104,7 +110,10 @@ def _limits(clause: Phrase) -> Iterator[Limit]:
         if comparison.outside and not allows:
             continue  # the criterion is about the values outside, so "within" would mislead
         filler = _filler(comparison, clause)
-        yield Limit(*_named(clause, comparison, filler), bounds, allows, filler, counted and bounds[0][0] == ">")
+        # In "is below 1 or above 99", both limits are on what was named before the first.
+        if not (name[0] and clause[: comparison.start].search("(or|,) $")) or comparison.adjective or comparison.noun:
+            name = _named(clause, comparison, filler)
+        yield Limit(*name, bounds, allows, filler, counted and bounds[0][0] == ">", may_refuse)
 
 
 def _is_limit(comparison: Comparison, clause: Phrase) -> bool:
@@ -149,7 +158,7 @@ def _allowed_side(clause: Phrase, comparison: Comparison, every: list[Comparison
     if rest.search("unless|except|but"):
         return None
     # In "orders over 500 must be approved" and "must approve orders over 500", the limit only picks the orders.
-    governed = before.search(f"({_DEMAND}|{_PERMISSION}) (not|never|only)? WORD? (long|aged|of)? $")
+    governed = before.search(_GOVERNED)
     inside = None
     if governed and not rest.search(_REFUSAL) and not (before.search("if|when") and not before.search("then|,")):
         is_cap = any(bound.operator[0] == "<" for bound in comparison.bounds)
@@ -158,12 +167,21 @@ def _allowed_side(clause: Phrase, comparison: Comparison, every: list[Comparison
         elif is_cap or before.search(_DEMAND):
             inside = True
     elif rest.search(f"({_REFUSAL})|not be? (allowed|accepted|permitted|valid)"):
-        alone = (len(every) == 1 and not rest.search("and|with|without")) or (rest.search("or") and len(every) > 1)
-        if alone and not rest.search(f"(not|never|no) be? ({_REFUSAL})|(must|shall) be (?!{_REFUSAL})|or else"):
-            inside = False
+        inside = False if _refused_by_itself(clause, comparison, rest, len(every)) else None
     elif before.match("only") and clause[comparison.end :].search("can|may|accepted|allowed"):
         inside = True
     return None if inside is None else "within" if inside != comparison.outside else "outside"
+
+
+def _refused_by_itself(clause: Phrase, comparison: Comparison, rest: Phrase, limits: int) -> bool:
+    """Not so in "more than 3 in a single room is refused", or "a claim over 25 with no receipt is refused"."""
+    if rest.search(f"(not|never|no) be? ({_REFUSAL})|(must|shall) be (?!{_REFUSAL})"):
+        return False
+    after = clause[comparison.end :]
+    after = after[len(comparison.noun) :] if after.tokens[: len(comparison.noun)] == comparison.noun.tokens else after
+    if after.match("in|for|on|at|from|with|without|has|have|when|if|while") or clause.match("for|in|on|at|during"):
+        return False
+    return not rest.search("and") and (bool(rest.search("or")) or (limits == 1 and not rest.search("with|without")))
 
 
 def _named(clause: Phrase, comparison: Comparison, filler: str) -> tuple[str, str]:
@@ -177,13 +195,19 @@ def _named(clause: Phrase, comparison: Comparison, filler: str) -> tuple[str, st
         return " ".join(plural), ""
     if comparison.adjective and not before.search("(is|are|be) $"):
         return " ".join(_first_name(clause[comparison.end :])[:2]), unit
-    # A noun just before the limit is what it describes; after a verb, the sentence's subject is.
-    described = before and before.tokens[-1].text.endswith("s") and _is_name(before.tokens[-1])
-    return " ".join([before.tokens[-1].text] if described else _first_name(before)[:3]), unit
+    if before.search(_GOVERNED):
+        return " ".join(_first_name(before)[:3]), unit
+    # What stands nearest before a limit is what it describes, once the verbs are out of the way.
+    before = before.without(f"^ _* ({_DEMAND}|{_PERMISSION}) WORD (?=WORD)").without("(is|are) WORD $")
+    return " ".join(next(reversed(_names(before)), [])[-2:]), unit
+
+
+def _names(phrase: Phrase) -> list[list[str]]:
+    return [[token.text for token in run] for is_name, run in itertools.groupby(phrase, _is_name) if is_name]
 
 
 def _first_name(phrase: Phrase) -> list[str]:
-    return next(([token.text for token in run] for is_name, run in itertools.groupby(phrase, _is_name) if is_name), [])
+    return next(iter(_names(phrase)), [])
 
 
 def _is_name(token: Token) -> bool:

@@ -20,6 +20,7 @@ class PytestOutlines(Cases):
     framework = "pytest"
     letters = "T"
     layout = Commented(gap="\n\n\n")
+    based_on = "cases"
     reasons = False
 
     def file_name(self, stem: str) -> str:

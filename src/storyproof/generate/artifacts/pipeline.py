@@ -23,10 +23,10 @@ _WEAK_PARAMETERS = 4e9
 
 
 def recipe_of(model: str, kind: Kind, template: Template, settings: GenerateSettings) -> str:
-    """A digest of all that shapes what a model writes, other than the story. It needs no call."""
+    """All that shapes what a model writes, other than the story: a digest, a dot, and one of the switches."""
     switches = (settings.fast, settings.reason, settings.self_review, settings.confidence, settings.language)
     prompts = [template.instructions, repr(template.examples), *map(instructions, PROMPTS)]
-    return digest(model, kind.fingerprint(), repr(switches), *prompts)
+    return f"{digest(model, kind.fingerprint(), *prompts)}.{digest(repr(switches))}"
 
 
 def tasks_of(story: Story, existing: Sequence[Existing], settings: GenerateSettings) -> dict[str, Task]:

@@ -57,12 +57,13 @@ class Generated:
 
     def document(self) -> dict[str, Any]:
         steps = [{**asdict(step), "usage": step.usage.as_json()} for step in self.trace]
-        return asdict(self) | {"items": [item.id for item in self.items], "trace": steps}
+        paths = {"path": str(self.path), "files": list(map(str, self.files))}
+        return asdict(self) | paths | {"items": [item.id for item in self.items], "trace": steps}
 
 
 @dataclass(frozen=True)
 class Failed:
-    """A story that could not be finished. Its file is as it was."""
+    """A story that could not be finished."""
 
     story: str
     error: StoryproofError

@@ -19,6 +19,7 @@ from storyproof.formats.printable import one_line
 from storyproof.generate.artifacts.kind import Kind
 from storyproof.generate.prompting import package_text
 
+_DEFAULT_LANGUAGE = "en"
 _SKELETONS = ("head", "item", "tail")
 _PARTS = ("instructions", "question", "answer", *_SKELETONS)
 
@@ -45,14 +46,15 @@ class _Part:
     text: str
     file: str
     line: int
+    language: str = _DEFAULT_LANGUAGE
 
 
 @dataclass(frozen=True)
 class Template:
-    """`origin` names the file that had the last word."""
+    """`examples` are by language. `origin` names the file that had the last word."""
 
     instructions: str
-    examples: tuple[tuple[str, str], ...]
+    examples: Mapping[str, tuple[tuple[str, str], ...]]
     origin: str
     _skeletons: Mapping[str, tuple[_Part, jinja2.Template]]
 
@@ -69,12 +71,13 @@ class Template:
 def load_template(kind: Kind, folder: Path | None) -> Template:
     """Read the files afresh. `KIND.txt` overrides the built-in parts that it has, and `KIND.FRAMEWORK.txt` those."""
     names = [f"{kind.name}.txt", *([f"{kind.name}.{kind.framework}.txt"] if kind.framework else [])]
-    layers = [_parts(package_text(f"artifacts/templates/{names[-1]}"), f"built-in {names[-1]}")]
+    built_in = [*([f"{kind.based_on}.txt"] if kind.based_on else []), names[-1]]
+    layers = [_parts(package_text(f"artifacts/templates/{name}"), f"built-in {name}") for name in built_in]
     for path in (folder / name for name in names) if folder else ():
         if (text := read_artifact(path)) is not None:
             layers.append(_parts(text, str(path)))
     single = {part.name: part for layer in layers for part in layer}
-    turns = next(filter(None, map(_examples, reversed(layers))), ())
+    turns = next(filter(None, map(_examples, reversed(layers))), {})
     skeletons = {name: (single[name], _compiled(single[name])) for name in _SKELETONS if name in single}
     instructions = single["instructions"].text.strip() if "instructions" in single else ""
     return Template(instructions, turns, layers[-1][0].file, skeletons)
@@ -86,25 +89,28 @@ def broken(file: str, line: int, problem: str) -> InputError:
 
 def _parts(text: str, file: str) -> list[_Part]:
     """A file with no dividing line is all instructions."""
-    lead, *rest = re.split(r"(?m)^--- +(\w+) *$\n?", text)
+    lead, *rest = re.split(r"(?m)^--- +(\w+) *([\w-]*) *$\n?", text)
     parts = [_Part("instructions", lead, file, 0)] if lead.strip() else []
     line = lead.count("\n") + 1
-    for name, body in zip(rest[::2], rest[1::2], strict=True):
+    for name, language, body in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         if name not in _PARTS:
             raise broken(file, line, f"{name!r} is not a part; the parts are {', '.join(_PARTS)}")
-        parts.append(_Part(name, body, file, line))
+        parts.append(_Part(name, body, file, line, language or _DEFAULT_LANGUAGE))
         line += body.count("\n") + 1
     if not parts:
         raise broken(file, 1, "it has no parts")
     return parts
 
 
-def _examples(parts: list[_Part]) -> tuple[tuple[str, str], ...]:
+def _examples(parts: list[_Part]) -> dict[str, tuple[tuple[str, str], ...]]:
     turns = [part for part in parts if part.name in ("question", "answer")]
     if [part.name for part in turns] != ["question", "answer"] * (len(turns) // 2):
         raise broken(turns[-1].file, turns[-1].line, "each question needs one answer after it")
-    texts = [part.text.strip() for part in turns]
-    return tuple(zip(texts[::2], texts[1::2], strict=True))
+    examples: dict[str, tuple[tuple[str, str], ...]] = {}
+    for question, answer in zip(turns[::2], turns[1::2], strict=True):
+        pair = (question.text.strip(), answer.text.strip())
+        examples[question.language] = (*examples.get(question.language, ()), pair)
+    return examples
 
 
 def _compiled(part: _Part) -> jinja2.Template:

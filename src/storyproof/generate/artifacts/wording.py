@@ -1,5 +1,6 @@
 """Compares what items and criteria say."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -23,9 +24,10 @@ def same_text(first: str, second: str) -> bool:
     return first.split() == second.split()
 
 
+@functools.lru_cache(maxsize=4096)
 def figures(text: str) -> frozenset[str]:
     """The numbers of a text, however they are spelled."""
-    tokens = tokenise(re.sub(r"[\"'“”‘’]", " ", text))
+    tokens = tokenise(re.sub(r"[\"'“”‘’\u2e80-\uffff]", " ", text))  # quotes and unspaced scripts would hide one
     numbers = {spell(token.number) for token in tokens if token.key in ("NUM", "PCT", "ORD")}
     return frozenset(numbers | {token.text for token in tokens if token.key in ("DATE", "OTHER")})
 

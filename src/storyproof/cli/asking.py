@@ -1,0 +1,23 @@
+"""Questions to a person at a terminal."""
+
+import sys
+
+import click
+
+
+def in_a_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def ask_choice(question: str) -> str:
+    """One of the letters that stand in brackets. A whole word does as well."""
+    keys = [piece[0] for piece in question.split("[")[1:]]
+    words = {key: key for key in keys}
+    words |= {word.strip(",").replace("[", "").replace("]", ""): word[1] for word in question.split() if word[0] == "["}
+    while (answer := ask_text(question).lower()) not in words:
+        click.echo(f"Type one of {', '.join(keys)}.")
+    return words[answer]
+
+
+def ask_text(question: str) -> str:
+    return str(click.prompt(question, default="", show_default=False)).strip()
