@@ -12,7 +12,6 @@ from storyproof.domain.values import source
 from storyproof.domain.verdicts import Basis
 from storyproof.formats.openapi import Api, Field, Operation
 from storyproof.generate.reading.english import root, roots
-from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.services.advice import advise
 from storyproof.generate.services.clauses import Clause, Outcome, read_clauses
 from storyproof.generate.services.drafts import Adviser, Draft, Reading, Untestable
@@ -25,6 +24,7 @@ from storyproof.generate.services.operations import (
     signs_in,
 )
 from storyproof.generate.services.requests import Habits, Script
+from storyproof.generate.services.results import read_result
 from storyproof.generate.services.situations import (
     ANONYMOUS,
     IMPOSTOR,
@@ -34,14 +34,10 @@ from storyproof.generate.services.situations import (
     Limit,
     Situation,
     read_situation,
-    value_of,
 )
-from storyproof.generate.services.words import MAX_CHARACTERS, Words, number, read_words
+from storyproof.generate.services.words import MAX_CHARACTERS, number, read_words
 
-_OF_THE_RESPONSE = roots(
-    """response body json message error detail text reason saying say says contain containing include including
-    field field_ return header status code"""
-)
+_ABOUT_THE_CALLER = {401, 403, 405}
 
 
 @dataclass(frozen=True)
@@ -64,17 +60,25 @@ class ApiWriter:
         self._habits = self._learn()
 
     def read(self, criterion: Criterion, adviser: Adviser) -> Reading:
-        reading, route, caller = Reading(), None, None
-        route_basis = Basis.STORY
+        """Each clause is tested alone, so one that leans on what an earlier one set up is a gap."""
+        reading, route, caller, route_basis = Reading(), None, None, Basis.STORY
+        changed_by: Operation | None = None
+        has_premise = False
         for clause in read_clauses(criterion):
             settled = adviser.settled
             try:
                 if clause.outcome is None:
+                    has_premise = True
                     raise Untestable("it names no status code, and does not say that a request is accepted or refused")
+                if has_premise:
+                    raise Untestable("it may depend on the sentence before it")
                 found = self.route(clause, route, adviser)
                 route_basis = route_basis if found is route else adviser.basis_since(settled)
                 route = found
+                earlier, changed_by = changed_by, changed_by or _changing(route.operation, clause.outcome)
                 situation = read_situation(clause, route, self._sign_in)
+                if earlier and (earlier != route.operation or not situation.is_special(in_path=False)):
+                    raise Untestable(f"it may depend on the {earlier} before it")
                 situation, gaps = advise(clause, situation, route.operation, self._sign_in, adviser)
                 if situation.caller == OTHERS and caller in self._sign_in:
                     situation.caller = OTHERS + str(caller)
@@ -141,21 +145,22 @@ class ApiWriter:
     def _tests(self, clause: Clause, outcome: Outcome, operation: Operation, read: Situation, basis: Basis) -> Reading:
         if signs_in(operation) and not outcome.refused and not (read.values or read.body):
             raise Untestable("it gives no account to sign in with")
-        is_plain = not (read.varied or read.times > 1 or read.caller is not None)
-        if outcome.refused and is_plain and operation.described:
+        by_caller = read.caller is not None and _ABOUT_THE_CALLER.issuperset(outcome.statuses)
+        by_route = not operation.described and read.caller is None and {404, 405}.issuperset(outcome.statuses)
+        if outcome.refused and not (by_caller or by_route or replace(read, caller=None).is_special(in_path=True)):
             raise Untestable("it does not say what makes the request wrong")
-        checks, unchecked = _result_checks(clause.result, operation)
-        drafts = tuple(
-            self._draft(
-                operation, read, attempt, checks if attempt.outcome == outcome and not attempt.spared else [], basis
-            )
-            for attempt in self._attempts(clause, outcome, operation, read)
-        )
+        result = read_result(clause.result, operation, read, refused=outcome.refused)
+        read = replace(read, values=read.values | result.echoed)
+        drafts = []
+        for attempt in self._attempts(outcome, operation, read):
+            is_its_own = attempt.outcome == outcome and not attempt.spared
+            drafts.append(self._draft(operation, read, attempt, result.checks if is_its_own else [], basis))
         if not drafts:
             raise Untestable("no request fits it")
-        return Reading(drafts, (f'"{unchecked}" in "{clause}" is not checked',) if unchecked else ())
+        gaps = (f'"{result.unchecked}" in "{clause}" is not checked',) if result.unchecked else ()
+        return Reading(tuple(drafts), gaps)
 
-    def _attempts(self, clause: Clause, outcome: Outcome, operation: Operation, read: Situation) -> Iterator[_Attempt]:
+    def _attempts(self, outcome: Outcome, operation: Operation, read: Situation) -> Iterator[_Attempt]:
         if read.only:
             refusal = outcome if outcome.refused else Outcome(True)
             others = [ANONYMOUS] if read.caller in (ANY_USER, ANONYMOUS) else self._callers(OTHERS + str(read.caller))
@@ -226,7 +231,7 @@ class ApiWriter:
         expected = f"anything but {attempt.outcome}" if attempt.spared else str(attempt.outcome)
         script.add(f"assert {_status_check(attempt)}, told(response, {source(f'{expected} {how}'.strip())})")
         script.lines += checks
-        title = f"{operation.method} {how or operation.path} {'is spared' if attempt.spared else attempt.outcome}"
+        title = f"{operation.method} {how or operation.path} {'not ' * attempt.spared}{attempt.outcome}"
         return Draft(title, tuple(script.fixtures), tuple(script.lines), basis)
 
     def _rule_out_our_own_faults(
@@ -256,6 +261,10 @@ class ApiWriter:
             script.add("arranged(response)", indent="    ")
 
 
+def _changing(operation: Operation, outcome: Outcome) -> Operation | None:
+    return operation if operation.writes and not outcome.refused else None
+
+
 def _sized(one: Field, value: Fraction) -> Any:
     return Length(int(value)) if one.type == "string" else number(value)
 
@@ -281,32 +290,3 @@ def _described(read: Situation, attempt: _Attempt) -> str:
             said.append(f"with {one.name} {shown}" if value != "" else f"with an empty {one.name}")
     said += ["when repeated" if read.repeated else f"at request {read.times}"] * (read.times > 1)
     return " ".join(said)
-
-
-def _result_checks(result: Phrase, operation: Operation) -> tuple[list[str], str]:
-    """Assertions on the body, and the words about it that none of them checks."""
-    words, checks = Words(result), []
-    said = [
-        found["words"].tokens[0].text
-        for found in words.take("(message|error|detail|reason|saying|says) (is|of|be|:)? (?P<words>STR)")
-    ]
-    words.name("field", operation.returns or [one.name for one in operation.fields if one.place == "json"])
-    link = "field_? (is|of|be|as|:|set to|equal to|equals)?"
-    for found in words.phrase.find_all(f"(?P<name>field) {link} (?P<value>STR|NUM|DATE|true|false)"):
-        name, token = str(found["name"]), found["value"].tokens[0]
-        if not token.unit and not found.before.search("(not|no|without|never) _? $"):
-            words.drop(found.start, found.end)
-            shown = source(f"{name} {source(value_of(token))} in its body")
-            checks.append(f"assert has(response, {source(name)}, {source(value_of(token))}), told(response, {shown})")
-    if words.phrase.search("not|no|without|never"):
-        return checks + _saying(said), str(result).strip(" ,")
-    said += [found.phrase.tokens[found.start].text for found in words.take("STR")]
-    for found in words.take("(?P<name>field)") if operation.returns else ():
-        name = str(found["name"])
-        checks.append(f"assert has(response, {source(name)}), told(response, {source(f'{name} in its body')})")
-    unnamed = not operation.returns and words.phrase.search("field")
-    return checks + _saying(said), str(result).strip(" ,") if unnamed else words.left_over(_OF_THE_RESPONSE)
-
-
-def _saying(texts: list[str]) -> list[str]:
-    return [f"assert says(response, {source(one)}), told(response, {source(f'it to say {one!r}')})" for one in texts]

@@ -21,7 +21,9 @@ _STATUS = f"""({_ANSWERS}|({_REFUSED}|{_ACCEPTED}) (with|as|[)|with|otherwise|el
     (with|a|an|the|http|status|code|error|response|should|must|is|be|of|:|back)*
     (?P<code>NUM) (or (a|an)? (?P<other>NUM))?"""
 _NEXT_CLAUSE = (", (and|but|while|whereas|or else)|but|while|whereas|(?=otherwise) _", ",", "and")
-_BACK_TO_THE_CAUSE = "when|whenever|if|for|unless|once|where|because|on|to (?!NUM|STR|true|false)"
+_BACK_TO_THE_CAUSE = (
+    "when|whenever|if|for|unless|once|where|because|on|after|before|while|without|to (?!NUM|STR|true|false)"
+)
 _DEMAND = (
     "(must|should|shall|~need to|(has|have) to|may) (not|only)? (be|have|contain|include|~exceed)|(is|are) required"
 )

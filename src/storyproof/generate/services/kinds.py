@@ -2,6 +2,7 @@
 
 import functools
 import re
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -32,16 +33,16 @@ class ServiceKind(Kind):
     def schema(self, task: Task) -> Schema:
         return object_schema()
 
+    @abstractmethod
     def bodies(self, task: Task, adviser: Adviser) -> tuple[list[Body], Sequence[str]]:
         """A criterion's items, and what they leave out."""
-        raise NotImplementedError
 
     def known(self, task: Task) -> list[Body]:
         adviser = Adviser()
         bodies, gaps = self.bodies(task, adviser)
         if not adviser.asked:
             self._note(task, gaps)
-        return [body for body in bodies if body.get("certain", True)]
+        return [body for body in bodies if body["certain"]]
 
     def needs_model(self, task: Task, known: Sequence[Body]) -> bool:
         adviser = Adviser()

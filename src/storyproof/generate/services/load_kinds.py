@@ -4,7 +4,6 @@ import importlib.util
 import json
 import re
 import shutil
-import socket
 import sys
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -25,7 +24,7 @@ from storyproof.generate.services.drafts import Adviser, Untestable
 from storyproof.generate.services.kinds import ServiceKind
 from storyproof.generate.services.loads import read_load
 from storyproof.generate.services.operations import Route
-from storyproof.generate.services.service import Service
+from storyproof.generate.services.service import Service, spare_port
 from storyproof.generate.services.words import MAX_CHARACTERS, read_words
 
 _SHORT_RUN = {"LOAD_SECONDS": "1", "LOAD_USERS": "1", "STORYPROOF_SERVICES_ALLOW_WRITES": "true"}  # the relay asks
@@ -72,8 +71,7 @@ class _LoadScripts(ServiceKind):
             self.notes += ["the script was not run; name the service with --app or --base-url"] * bool(items)
             return []
         command, reading = self.command(path)
-        with socket.create_server(("127.0.0.1", 0)) as spare:
-            port = spare.getsockname()[1]
+        port = spare_port()
         caller = self.reader(story).api.usual_caller() if any(item.body["secured"] for item in items) else ""
         env = _SHORT_RUN | {"STORYPROOF_SERVICES_BASE_URL": f"http://127.0.0.1:{port}"}
         order = {"command": command, "env": env, "port": port, "sign_in": service.fixtures.sign_in.get(caller)}

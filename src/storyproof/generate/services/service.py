@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import string
 import tempfile
 import threading
@@ -147,8 +148,15 @@ def service_sandbox(settings: ServiceSettings, usual: SandboxSettings, *, browse
         found, folder = _browser(settings.browser)
         env |= found
         changes["allow_read"] = (*usual.allow_read, *filter(Path.exists, [folder]))
+        # Chromium listens on a Unix socket of its own, and the sandbox allows listening only along with some port.
+        changes["allow_ports"] = changes.get("allow_ports") or usual.allow_ports or (spare_port(),)
         changes["memory_mb"] = max(usual.memory_mb, _BROWSER_MEGABYTES)
     return usual.model_copy(update={**changes, "env": usual.env | env})
+
+
+def spare_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return int(spare.getsockname()[1])
 
 
 def _browser(named: Path | None) -> tuple[dict[str, str], Path]:

@@ -38,6 +38,7 @@ _SIGNED_IN = "(signed|logged) in|authenticated"
 _ANONYMOUS = f"""(anonymous|unauthenticated|(signed|logged) out) (~visitor|~guest)?|anonymously
     |(~visitor|~guest|anyone)? (who|that)? (is|are|am)? (not|without being) ({_SIGNED_IN})|without (signing|logging) in
     |(without|no|missing) {_THE} {_PROOF}"""
+_BEFORE_A_CALLER = ",|:|when|if|given|and|but|while|whereas|as|by|for|from|to|am|is|are|that"
 _VALUE = "(?P<value>STR|NUM|DATE|true|false)"
 _LENGTH = "(~character|~char|~letter)"
 
@@ -102,6 +103,12 @@ class Situation:
     def varied(self) -> bool:
         return bool(self.values or self.faults or self.limits or self.body is not None)
 
+    def is_special(self, *, in_path: bool) -> bool:
+        """Whether the request is more than an ordinary one. `in_path` says whether a value in its path counts."""
+        given = [one for one, value in self.values.items() if value is not ... and (in_path or one.place != "path")]
+        named = self.caller is not None or self.body is not None
+        return bool(given or self.faults or self.limits or self.times > 1 or named)
+
 
 def read_situation(clause: Clause, route: Route, roles: Mapping[str, str]) -> Situation:
     operation = route.operation
@@ -146,9 +153,12 @@ def _read_caller(words: Words, read: Situation, roles: Mapping[str, str], *, dem
     words.name("role_", [role for role in roles if role != ANY_USER])
     for found in words.take("(anyone|anybody|everyone) else|others|other ~role|(not (a|an)?|non) (?P<role>role_)"):
         callers.append(OTHERS + str(found["role"]))
-    for found in words.take("(?P<only>only)? (a|an|the)? ((signed|logged) in)? (?P<role>role_)"):
-        callers.append(found["role"].tokens[0].text)
-        read.only |= bool(found["only"])
+    for found in words.phrase.find_all("(?P<only>only)? (a|an|the|any)? ((signed|logged) in)? (?P<role>role_)"):
+        if not found.before or found.before.search(f"({_BEFORE_A_CALLER}) $"):  # "deleting a member" names none
+            words.drop(found.start, found.end)
+            callers.append(found["role"].tokens[0].text)
+            read.only |= bool(found["only"])
+    words.phrase = Phrase(tuple(Token(t.text.lower(), t.text) if t.key == "role_" else t for t in words.phrase))
     if signed_in := words.take(f"(?P<only>only)? ({_SIGNED_IN})|with {_THE} {_PROOF}"):
         callers = callers or [ANONYMOUS if demand else ANY_USER]
         read.only |= bool(signed_in[0]["only"])
