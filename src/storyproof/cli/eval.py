@@ -22,8 +22,10 @@ _SETTINGS = {
 
 
 def _ks(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> list[int]:
-    each = click.IntRange(1, 10**6)
-    return sorted({each.convert(k, option, context) for listed in lists for k in listed.split(",") if k.strip()})
+    words = " ".join(lists).replace(",", " ").split()
+    if not all(word.isdecimal() and len(word) < 7 and int(word) for word in words):
+        raise click.BadParameter("give whole numbers from 1, such as 1,10")
+    return sorted(set(map(int, words)))
 
 
 @storyproof_command(

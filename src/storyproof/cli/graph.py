@@ -1,6 +1,7 @@
 """`storyproof graph`."""
 
 import json
+import sys
 from dataclasses import asdict
 
 import click
@@ -21,7 +22,7 @@ def query_command(out: Output, cypher: str) -> None:
     from storyproof.workspace.graphing import query
     from storyproof.workspace.project import Project
 
-    columns, rows, warnings = query(Project.find(), click.get_text_stream("stdin").read() if cypher == "-" else cypher)
+    columns, rows, warnings = query(Project.find(), sys.stdin.read() if cypher == "-" else cypher)
     for warning in warnings:
         out.warn(warning)
     out.document({"columns": columns, "rows": [dict(zip(columns, row, strict=True)) for row in rows]})

@@ -43,7 +43,7 @@ def _statements(body: Sequence[ast.AST]) -> Iterator[tuple[ast.AST, int]]:
         node, depth = pending.pop()
         yield node, depth
         for part in _PARTS:
-            inner = getattr(node, part, ())
+            inner: Sequence[ast.AST] = getattr(node, part, ())
             chained = part == "orelse" and len(inner) == 1 and isinstance(inner[0], ast.If)
             pending += [(each, depth + (isinstance(node, _BRANCHING) and not chained)) for each in inner]
 

@@ -97,11 +97,22 @@ def _is_plain(value: Any) -> bool:
 def _inputs(seeds: list[Arguments]) -> Iterator[Arguments]:
     """New inputs, taking one from each seed in turn."""
     seen = set(map(repr, seeds))
+    ordered = _always_sorted(seeds)
     for turn in itertools.zip_longest(*(_one_changed(seed) for seed in seeds[:_SEEDS])):
         for arguments in turn:
-            if arguments is not None and repr(arguments) not in seen:
+            if arguments is not None and repr(arguments) not in seen and all(_is_sorted(arguments[p]) for p in ordered):
                 seen.add(repr(arguments))
                 yield arguments
+
+
+def _always_sorted(seeds: list[Arguments]) -> list[int]:
+    """The arguments that every test keeps sorted, in enough tests that the task must promise it."""
+    columns = enumerate(zip(*seeds))  # noqa: B905
+    return [p for p, values in columns if all(map(_is_sorted, values)) and sum(len(v) > 1 for v in values) > 1]
+
+
+def _is_sorted(value: Any) -> bool:
+    return type(value) is list and all(type(item) in (int, float) for item in value) and value == sorted(value)
 
 
 def _one_changed(items: Arguments) -> Iterator[Arguments]:
