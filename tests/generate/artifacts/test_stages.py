@@ -202,3 +202,28 @@ def test_the_report_for_people_shows_the_items_and_the_trace(bench):
     for expected in ("fresh", "AUTH-7-TC1", "self review", "fast mode", "0 ready to push, 7 to review (threshold 3)"):
         assert expected in result.stdout
     assert result.stderr.count('{"items"') == 5
+
+
+def test_a_high_score_does_not_outweigh_a_copied_example_or_its_own_contradiction(bench):
+    def script(request):
+        if stage_of(request) == "confidence":
+            return {"scores": [score("T1"), score("T2") | {"correctness": 1}]}
+        copy = item_for(request, "A") | {"preconditions": "The member has an overdue book"}
+        return {"items": [copy, item_for(request, "B")]}
+
+    bench.parameters, bench.script = LARGE, script
+    bench.write(ONE)
+    copied, doubted = (case["review"] for case in bench.generate("--no-reason", "--no-self-review")["cases"])
+    assert "copies the worked example" in copied[0]
+    assert "only 1 for correctness" in doubted[0]
+
+
+@pytest.mark.model
+@pytest.mark.slow
+def test_the_smallest_embedded_model_covers_each_criterion(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "story.md").write_text(story_text(CRITERIA[3:]))
+    workspace = Workspace(tmp_path, model="local:smollm2-135m", settings={"models.threads": 1})
+    batch = workspace.generate("story.md")
+    assert ([item.criteria for item in batch.items], batch.exit_status) == ([("AUTH-7/AC1",), ("AUTH-7/AC2",)], 0)
+    assert workspace.generate("story.md").usage.calls == 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from storyproof.domain.artifact import Decision, Finding, Item
+from storyproof.domain.artifact import Decision, Finding, Item, Score
 from storyproof.domain.lock import digest
 from storyproof.generate.artifacts.changes import is_edited
 
@@ -19,9 +19,15 @@ def reasons_to_review(
         return [*failed, "it was edited, and has not been accepted since"]
     if item.score is None:
         return [*failed, *item.doubts, "it has no score"]
-    bar = threshold or item.score.bar
-    low = f"it scored {item.score.overall}, below {bar}{item.score.note and f': {item.score.note}'}"
-    return [*failed, *item.doubts, *([low] if item.score.overall < bar else [])]
+    return [*failed, *item.doubts, *_shortfall(item.score, threshold or item.score.bar)]
+
+
+def _shortfall(score: Score, bar: int) -> list[str]:
+    if score.overall < bar:
+        return [f"it scored {score.overall}, below {bar}{score.note and f': {score.note}'}"]
+    if score.correctness < min(bar, score.overall - 1):
+        return [f"it scored {score.overall} overall, and yet only {score.correctness} for correctness"]
+    return []
 
 
 def is_accepted(item: Item, texts: Mapping[str, str]) -> bool:

@@ -22,6 +22,7 @@ PROMPTS = ("analyse", "plan", "follow_plan", "review", "score")
 
 _MARKS = ("correctness", "completeness", "clarity", "maintainability", "overall")
 _NEEDS_NO_NOTE = 4
+_WORDS_OF_A_SENTENCE = 5
 
 
 @dataclass(frozen=True)
@@ -187,8 +188,16 @@ class Writer:
         language = language_of(prose({k: v for k, v in body.items() if k not in ("type", "priority")}))
         if self.kind.reasons and language == "en" != self.task.language:
             doubts.append(f"it is in English, and not in {language_name(self.task.language)}")
+        if self.kind.reasons and (copied := self._copied(body)):
+            doubts.append(f"it copies the worked example: {copied}")
         quotes = {source: tuple(sorted(borrowed & seen[source])) for source in sources if borrowed & seen[source]}
         return replace(item, quotes=quotes, doubts=tuple(doubts))
+
+    def _copied(self, body: Body) -> str:
+        """A sentence that a weak model took from the example in place of the story."""
+        answers = " ".join(answer for pairs in self.asker.template.examples.values() for _, answer in pairs)
+        sentences = (line for line in prose(body).splitlines() if len(line.split()) >= _WORDS_OF_A_SENTENCE)
+        return next((s for s in sentences if f'"{s}"' in answers and s not in self.task.criterion.wording), "")
 
     def _scored(self, items: list[Item]) -> list[Item]:
         named = {f"T{number}": item for number, item in enumerate(items, 1)}
