@@ -16,7 +16,7 @@ from storyproof.generate.services.drafts import Adviser, module
 from storyproof.generate.services.reading import StoryReader
 from storyproof.generate.services.service import Service
 from storyproof.models.gateway import Gateway, open_gateway
-from storyproof.models.request import ContextOverflow, DryRun, Request, UnusableReply
+from storyproof.models.request import Request
 from storyproof.workspace.authoring import Author, destination
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
@@ -117,12 +117,9 @@ def _read_from(entry: LockedCriterion, story: Story, service: Service, gateway: 
 def _entry(criterion: Criterion, story: Story, reader: StoryReader, gateway: Gateway) -> LockedCriterion:
     def ask(question: str, labels: Sequence[str]) -> Mapping[str, float]:
         request = Request(f"Story: {story.title}\n\n{question}", "Answer with one letter.", purpose="service")
-        try:
-            return gateway.choose(request, labels)
-        except (UnusableReply, ContextOverflow, DryRun):
-            return {}
+        return gateway.choose(request, labels)
 
-    reading = reader.read(criterion, Adviser(ask if gateway.enabled else None))
+    reading = reader.read(criterion, Adviser(ask))
     gaps = reading.gaps or (() if reading.drafts else ("it says nothing that a request could check",))
     source = with_gaps(module(criterion, reading.drafts), [(criterion.id, gap) for gap in gaps])
     return LockedCriterion(

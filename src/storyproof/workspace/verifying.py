@@ -114,9 +114,10 @@ def check(
         raise InputError("sandbox_needed", f"a model wrote {by_model[0]}, and nothing isolates it here; {remedy}")
     rules = [ledger.story(story.key).rules for story in stories]
     settings = for_running(project.settings, ledger.files().values())
+    is_served = settings.services.base_url or any(file.for_service for file in ledger.files().values())
     return run_verification(
         ledger.claims(stories),
-        code=None if settings.services.base_url and code.resolve() == ledger.tests else code,
+        code=None if is_served and code.resolve() == ledger.tests else code,
         tests=ledger.tests,
         project_root=project.root,
         provenance=lambda test: ledger.provenance(ledger.id_of(test)),

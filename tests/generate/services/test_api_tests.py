@@ -100,6 +100,7 @@ def test_code_reads_what_is_stated_plainly(api, text, titles):
         "GET /profiles/{username} returns 200.",
         "An admin who calls POST /articles gets 403 at weekends.",
         "An admin who calls POST /articles gets 409.",
+        "An admin who calls POST /articles gets 403 when the article is already out.",
         'As an admin, POST /articles returns 422 with title "x".',
     ],
 )

@@ -11,8 +11,9 @@ from storyproof.domain.values import source
 from storyproof.domain.verdicts import Basis
 from storyproof.formats.test_files import SERVICE_SUPPORT
 from storyproof.generate.rendering import docstring
+from storyproof.models.request import ContextOverflow, DryRun, NoModel, UnusableReply
 
-# A question and its labels, to the probability of each. It gives nothing where the model could not answer.
+# A question and its labels, to the probability of each.
 Ask: TypeAlias = Callable[[str, Sequence[str]], Mapping[str, float]]
 Option = TypeVar("Option")
 
@@ -64,7 +65,10 @@ class Adviser:
             return None
         labels = list(_LABELS[: len(shown) + 1])
         menu = [f"{label}. {text}" for label, text in zip(labels, [*shown, otherwise], strict=True)]
-        weights = self.ask("\n".join([question, *menu]), labels)
+        try:
+            weights = self.ask("\n".join([question, *menu]), labels)
+        except (NoModel, DryRun, UnusableReply, ContextOverflow):
+            return None
         for label, text in zip(labels, shown, strict=False):
             if weights.get(label, 0) >= _SURE_ENOUGH:
                 self.settled += 1

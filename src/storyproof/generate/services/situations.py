@@ -25,7 +25,7 @@ from storyproof.generate.services.words import Words, number
 ANONYMOUS, IMPOSTOR, OTHERS = "", "<impostor>", "<others>"
 
 _FILLER = roots(
-    """api request call send sent submit endpoint server service system client caller user try attempt valid make
+    """api ask request call send sent submit endpoint server service system client caller user try attempt valid make
     made field field_ body payload json parameter query using via http existing exist must should able case correct
     right proper complete required contain include long length value set equal also successfully response"""
 )

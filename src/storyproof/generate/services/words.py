@@ -22,6 +22,7 @@ _WHOLE = re.compile(
     |(?P<BARE>`?(?<![^\s`(])(?=/[\w{{<:]|(?<=page\ )|(?<=`)/`){_PATH}`?)""",
     re.VERBOSE,
 )
+_EMPTY = GRAMMAR - {"already", "out", "still", "currently"}  # "the book is already out" is a condition
 _MARK = "\ue000"
 _STEP = re.compile(r"(?m)^(?:Given|When|Then|And|But)\b")
 
@@ -95,7 +96,7 @@ class Words:
             for token in self.phrase
             if token.key.isupper()
             or token.key in names
-            or (token.is_word and token.key not in GRAMMAR and root(token.key) not in known)
+            or (token.is_word and token.key not in _EMPTY and root(token.key) not in known)
         )
 
 
