@@ -70,7 +70,8 @@ class GenerateSettings(Section):
                 settings = settings._with(name, text, f"{variable} must be {wanted}; correct it, or unset it")
         for name, value in (given or {}).items():
             if value is not None:
-                settings = settings._with(name, value, f"{value!r} cannot be the value of generate.{name}; correct it")
+                remedy = "give a code such as de or zh-CN" if name == "language" else "correct it"
+                settings = settings._with(name, value, f"{value!r} cannot be the value of generate.{name}; {remedy}")
         return settings
 
     def model_for(self, key: str) -> str | None:

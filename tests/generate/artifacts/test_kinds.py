@@ -182,3 +182,12 @@ def test_a_story_without_criteria_or_a_plain_key_works(bench):
     first = bench.generate()
     assert [case["title"] for case in first["cases"]] == ["Check: A wrong code is refused."]
     assert bench.generate()["status"] == "reused"
+
+
+def test_without_a_model_code_writes_what_it_can_and_replaces_nothing_of_a_models(bench):
+    assert bench.generate("--kind", "risks", "--model", "none", status=3)["error"]["code"] == "no_model"
+    assert bench.generate("--model", "none")["stories"][0]["uncovered"] == [f"AUTH-7/AC{n}" for n in (3, 4, 5)]
+    assert bench.generate()["stories"][0]["uncovered"] == []
+    assert bench.generate("--model", "none")["status"] == "reused"
+    bench.reword("3 failed", "6 failed")
+    assert bench.generate("--model", "none", status=3)["error"]["code"] == "no_model"

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from storyproof.domain.artifact import Item, Revision
-from storyproof.domain.lock import digest
+from storyproof.domain.lock import NO_MODEL, digest
 from storyproof.domain.story import Story
 from storyproof.generate.artifacts.asking import Asker
 from storyproof.generate.artifacts.changes import lost_figures
@@ -15,6 +15,7 @@ from storyproof.generate.artifacts.stages import PROMPTS, Method, Writer, instru
 from storyproof.generate.artifacts.streaming import Relay
 from storyproof.generate.artifacts.templates import Template
 from storyproof.generate.artifacts.trace import Stage, Trace
+from storyproof.models.catalogue import no_model
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import ModelInfo
 from storyproof.settings.generate import GenerateSettings
@@ -47,7 +48,7 @@ class Pipeline:
     parallel: int
 
     def write(self, tasks: Mapping[str, Task], previous: Revision) -> list[Item]:
-        """Write the items of some criteria, side by side. With none, the model is not even contacted."""
+        """Write the items of some criteria, side by side. With no criteria, the model is not even contacted."""
         if not tasks:
             return []
         method = Method.choose(self.settings, self.gateway.info, self.kind)
@@ -55,7 +56,15 @@ class Pipeline:
             self.trace.note(stage, "fast mode")
         with ThreadPoolExecutor(self.parallel, "criterion") as pool:
             written = pool.map(lambda task: self._writer(task, method, previous).write(), tasks.values())
-            return [item for items in written for item in items]
+            drafts = [item for items in written for item in items]
+        # Without a model, what code can read is better than nothing, but must not replace what a model wrote.
+        unserved = not self.gateway.enabled and any(self._needs_model(task) for task in tasks.values())
+        if unserved and (previous.model not in ("", NO_MODEL) or not (drafts or previous.items)):
+            raise no_model()
+        return drafts
+
+    def _needs_model(self, task: Task) -> bool:
+        return self.kind.needs_model(replace(task, small=True), self.kind.known(task))
 
     def _writer(self, task: Task, method: Method, previous: Revision) -> Writer:
         task = replace(task, small=_needs_a_short_lead(self.gateway.info))

@@ -67,9 +67,10 @@ class Writer:
     def write(self) -> list[Item]:
         """The criterion's items, as yet without ids."""
         known = self.kind.known(self.task)
-        proposed = self._proposed() if self.kind.needs_model(self.task, known) else []
+        asks = self.asker.gateway.enabled
+        proposed = self._proposed() if asks and self.kind.needs_model(self.task, known) else []
         items = [self._item(body, Basis.MODEL) for body in proposed] + [self._item(b, Basis.STORY) for b in known]
-        return self._scored(items) if items and self.method.confidence else items
+        return self._scored(items) if asks and items and self.method.confidence else items
 
     def _proposed(self) -> list[Body]:
         trace, name = self.asker.trace, self.task.criterion.id
