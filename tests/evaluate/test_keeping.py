@@ -2,7 +2,7 @@ import json
 import re
 import subprocess
 import sys
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -41,6 +41,14 @@ def test_no_task_name_overwrites_a_file_leaves_the_folder_or_becomes_code():
     assert len({file.name.casefold() for file in files} - {"json.py"}) == 12
     for file in files:
         assert "SystemExit" not in compile(file.read_bytes(), "", "exec").co_names
+
+
+@pytest.mark.usefixtures("no_graph")
+def test_an_id_that_another_data_folder_has_used_gets_a_suffix():
+    now = datetime.now(UTC)
+    for second in range(120):
+        Path("evaluation/generated_tests", f"{now + timedelta(seconds=second):%Y%m%d_%H%M%S}").mkdir(parents=True)
+    assert re.fullmatch(r"\d{8}_\d{6}_2", judge([RIGHT]).json["run"])
 
 
 def test_a_broken_graph_is_recorded_and_a_later_sync_catches_up():

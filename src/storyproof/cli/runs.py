@@ -72,7 +72,7 @@ def show_command(out: Output, run_id: str | None, junit: Path | None, markdown: 
 
 @storyproof_command(group=command, name="rerun", example="storyproof runs rerun\nstoryproof runs rerun 20261224_093000")
 @click.argument("run_id", metavar="[ID]", required=False)
-@click.option("--python", type=click.Path(path_type=Path), help="The interpreter for an evaluation's code.")
+@click.option("--python", type=click.Path(path_type=Path), help="The interpreter for the code and its tests.")
 @click.option("--sandbox", type=click.Choice(["auto", "on", "off"]), help="How the code is isolated.")
 @executor_option
 def rerun_command(

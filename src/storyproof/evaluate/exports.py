@@ -12,7 +12,18 @@ from storyproof.formats.atomic import write_atomically, write_failure
 from storyproof.formats.printable import one_line, printable
 from storyproof.formats.reports.evaluation import Evaluation, SampleResult
 
+_PROGRAMS = "generated_tests"
 _DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+
+
+def claim(folder: Path, run: str) -> bool:
+    """Take a run's id in the evaluation folder, which several data folders may share. False if it is taken."""
+    place = folder / _PROGRAMS / run
+    try:
+        place.mkdir(parents=True)
+    except OSError as error:  # any other trouble is reported when the files are written
+        return not (isinstance(error, FileExistsError) and error.filename == str(place))
+    return True
 
 
 class Exports:
@@ -21,14 +32,14 @@ class Exports:
     def __init__(self, folder: Path, run: str, tasks: Mapping[str, Task]) -> None:
         self.folder, self._tasks = folder, tasks
         self.json_file = folder / f"eval_{run}.json"
-        self._programs = f"generated_tests/{run}"
+        self._programs = f"{_PROGRAMS}/{run}"
         self._stems = _stems(tasks)
 
     def write_programs(self, evaluation: Evaluation) -> None:
         """Write each sample with a header and its task's tests, so that running the file judges it again."""
         path = self.folder / self._programs
         try:
-            path.mkdir(parents=True)
+            path.mkdir(parents=True, exist_ok=True)
             for result in evaluation.results():
                 path = self.folder / self._file(result)
                 path.write_bytes(self._program(evaluation, result).encode(errors="backslashreplace"))

@@ -20,6 +20,7 @@ from storyproof.formats.atomic import write_failure
 from storyproof.formats.reports.evaluation import Evaluation, SampleResult, SampleVerdict
 from storyproof.sandbox.executing import ScriptExecutor
 from storyproof.sandbox.results import Ending
+from storyproof.settings.evaluation import EvalSettings
 
 _Fields: TypeAlias = dict[str, Any]
 
@@ -34,9 +35,7 @@ class Judge:
 
     executor: ScriptExecutor
     tasks: Mapping[str, Task]
-    timeout: float
-    edge_cases: bool
-    share_processes: bool
+    settings: EvalSettings
     on_progress: OnProgress = silent
     checkpoint: Callable[[], None] = lambda: None
     _references: dict[str, _Fields] = field(default_factory=dict)
@@ -72,8 +71,8 @@ class Judge:
             counts=counts,
             categories=scoring.by_category(tallies),
             tasks=tallies,
-            timeout=self.timeout,
-            edge_cases=self.edge_cases,
+            timeout=self.settings.timeout,
+            edge_cases=bool(self.settings.edge_cases),
             isolated=self.executor.isolation.on,
             warnings=tuple(warnings),
             results_path=path,
@@ -101,13 +100,13 @@ class Judge:
             self.on_progress(step())
         self._run_references(found)
         results = [self._scored(fields) for fields in found]
-        return self._with_edges(results) if self.edge_cases else results
+        return self._with_edges(results) if self.settings.edge_cases else results
 
     def _trial(self, task: Task, program: str, first: int, tree: ast.Module | None) -> Trial:
-        if self.share_processes and task.id not in self._pure_tests:
+        if self.settings.share_processes and task.id not in self._pure_tests:
             self._pure_tests[task.id] = not task.requires and keeps_to_itself(task.tests)
         shares = self._pure_tests.get(task.id, False) and tree is not None and keeps_to_itself(tree)
-        return Trial(task, program, first, task.timeout or self.timeout, shares)
+        return Trial(task, program, first, task.timeout or self.settings.timeout, shares)
 
     def _run_references(self, found: list[_Fields]) -> None:
         """Run a reference where it can change a result: to time a slow pass, or to check tests that nothing passed."""
@@ -146,7 +145,7 @@ class Judge:
     def _with_edges(self, results: list[SampleResult]) -> list[SampleResult]:
         """An empty list of edge cases says that inputs were compared, and that none differed."""
         scripts = {
-            position: edge_script(task, task.lead(r.code, r.continues) + r.code, task.timeout or self.timeout)
+            position: edge_script(task, task.lead(r.code, r.continues) + r.code, task.timeout or self.settings.timeout)
             for position, r in enumerate(results)
             if r.passed and (task := self.tasks[r.task_id]).reference and task.entry_point
         }

@@ -49,6 +49,11 @@ def run_trials(executor: ScriptExecutor, trials: Sequence[Trial]) -> Iterator[tu
         groups = suspects + _grouped(waiting)
 
 
+def require_working(executor: ScriptExecutor) -> None:
+    """Start the executor with nothing to judge, so that one which cannot start says so now."""
+    list(executor.run_scripts([_script([])]))
+
+
 def edge_script(task: Task, program: str, timeout: float) -> Script:
     """The search for inputs on which a program differs from the task's reference."""
     job = {"program": program, "reference": task.reference, "tests": task.tests, "entry_point": task.entry_point}

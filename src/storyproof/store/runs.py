@@ -7,7 +7,7 @@ folder's rename, and the commit. So a listed run always has a whole folder, and 
 import itertools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -91,15 +91,20 @@ class Store:
         *,
         summary: str = "",
         verdicts: Mapping[str, Verdict] | None = None,
+        is_free: Callable[[str], bool] = lambda run_id: True,
     ) -> str:
-        """Store a run and return its id, which the stored document holds as `run`. `files` have relative paths."""
+        """Store a run and return its id, which the stored document holds as `run`. `files` have relative paths.
+
+        `is_free` may refuse an id that is taken outside the store.
+        """
         if reserved := {_RESULTS, _MANIFEST} & set(files or ()):
             raise ValueError(f"the store itself writes {min(reserved)}")
         with draft_folder(self._folders) as draft:
             write_files(draft, files or {})
             with self._database.writing() as connection:
                 now = datetime.now(UTC)
-                run = RunSummary(self._free_id(connection, now), kind, now.isoformat(timespec="seconds"), summary)
+                run_id = next(filter(is_free, self._free_ids(connection, now)))
+                run = RunSummary(run_id, kind, now.isoformat(timespec="seconds"), summary)
                 results = {**document, "run": run.id}
                 manifest = {"format": schema.FORMAT_VERSION, **asdict(run), "verdicts": dict(verdicts or {})}
                 write_files(draft, {_RESULTS: _readable(results), _MANIFEST: _readable(manifest)})
@@ -151,12 +156,12 @@ class Store:
         with self._database.reading() as connection:
             return connection.execute(select(func.count()).select_from(schema.runs)).scalar_one()
 
-    def _free_id(self, connection: Connection, now: datetime) -> str:
+    def _free_ids(self, connection: Connection, now: datetime) -> Iterator[str]:
         stem = f"{now:%Y%m%d_%H%M%S}"
         taken = set(connection.scalars(select(schema.runs.c.id).where(schema.runs.c.id.between(stem, f"{stem}_a"))))
         names = itertools.chain([stem], (f"{stem}_{suffix}" for suffix in itertools.count(2)))
         # A folder with no row is that of a process killed just before its commit.
-        return next(name for name in names if name not in taken and not (self._folders / name).exists())
+        return (name for name in names if name not in taken and not (self._folders / name).exists())
 
     def _adopt_folders(self, connection: Connection) -> None:
         """Fill a new database from the run folders that an earlier one left."""

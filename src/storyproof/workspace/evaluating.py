@@ -1,30 +1,24 @@
-"""Evaluates models or their samples, and keeps each evaluation in the store, as files and in the graph."""
+"""Evaluates models or their samples, and executes stored evaluations again."""
 
 import contextlib
-import itertools
-import json
-import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from storyproof.domain.progress import OnProgress, silent
 from storyproof.errors import BudgetError, InputError, ModelError, StoryproofError
-from storyproof.evaluate.exports import Exports
 from storyproof.evaluate.judging import Judge
 from storyproof.evaluate.samples import Sample, read_samples
-from storyproof.evaluate.tasks import Task, chosen, read_stored, read_tasks, stored
-from storyproof.formats.atomic import write_atomically, write_failure
-from storyproof.formats.reports.evaluation import KIND, PROBLEMS_FILE, RESULTS_FILE, TASKS_FILE, Evaluation, Stop
+from storyproof.evaluate.tasks import Task, chosen, read_stored, read_tasks
+from storyproof.evaluate.trials import require_working
+from storyproof.formats.reports.evaluation import TASKS_FILE, Evaluation, Stop
 from storyproof.models.budget import Budget
 from storyproof.sandbox import find_python
 from storyproof.sandbox.cluster import Cluster
 from storyproof.sandbox.executing import ScriptExecutor, local_scripts
-from storyproof.workspace.graphing import add_evaluation
 from storyproof.workspace.history import load_evaluation
+from storyproof.workspace.keeping import draft_file, keep
 from storyproof.workspace.project import Project
 
 if TYPE_CHECKING:
@@ -81,16 +75,11 @@ def evaluate(
         ]
         known = _resumable(earlier, gateways, tasks) if earlier else []
         executor = resources.enter_context(open_executor(project))
+        require_working(executor)
         settings = project.settings.eval
+        settings = settings.model_copy(update={"edge_cases": settings.edge_cases is not False})
         for gateway in gateways:
-            judge = Judge(
-                executor,
-                tasks,
-                settings.timeout,
-                settings.edge_cases is not False,
-                settings.share_processes,
-                on_progress,
-            )
+            judge = Judge(executor, tasks, settings, on_progress)
             try:
                 evaluations.append(_examine(project, gateway, judge, exam.ks, known))
             except (ModelError, BudgetError) as error:
@@ -102,15 +91,9 @@ def evaluate(
 
 def rerun_evaluation(project: Project, earlier: Evaluation, on_progress: OnProgress = silent) -> Evaluation:
     """Execute a run's samples again, against the tasks and limits that it had, and keep that as a new run."""
+    settings = project.settings.eval.model_copy(update={"timeout": earlier.timeout, "edge_cases": earlier.edge_cases})
     with open_executor(project) as executor:
-        judge = Judge(
-            executor,
-            _tasks_of(earlier),
-            earlier.timeout,
-            earlier.edge_cases,
-            project.settings.eval.share_processes,
-            on_progress,
-        )
+        judge = Judge(executor, _tasks_of(earlier), settings, on_progress)
         samples, ks = map(Sample.of, earlier.results()), [int(k) for k in earlier.pass_at_k]
         facts = {"rerun_of": earlier.run, "stopped": earlier.stopped}
         return _judge_and_keep(project, judge, earlier.model, samples, sum(earlier.counts.values()), ks, facts)
@@ -144,17 +127,9 @@ def _judge_file(
     unanswered = len(tasks) - len(answered)
     warnings = [f"{unanswered} of the {len(tasks)} tasks have no sample, and are left out"] * bool(unanswered)
     label = exam.models[0] if exam.models else f"samples:{path.name.removesuffix('.gz').removesuffix('.jsonl')}"
-    settings, used = project.settings.eval, {id_: task for id_, task in tasks.items() if id_ in answered}
+    used = {id_: task for id_, task in tasks.items() if id_ in answered}
     with open_executor(project) as executor:
-        judge = Judge(
-            executor,
-            used,
-            settings.timeout,
-            bool(settings.edge_cases),
-            settings.share_processes,
-            on_progress,
-            _unless_cancelled(budget),
-        )
+        judge = Judge(executor, used, project.settings.eval, on_progress, _unless_cancelled(budget))
         return _judge_and_keep(project, judge, label, samples(), count, exam.ks, {}, warnings)
 
 
@@ -220,56 +195,6 @@ def _judge_and_keep(
     facts: Mapping[str, Any],
     warnings: Sequence[str] = (),
 ) -> Evaluation:
-    try:
-        descriptor, name = tempfile.mkstemp(prefix="storyproof-", suffix=".jsonl")
-        os.close(descriptor)
-    except OSError as error:
-        raise write_failure(Path(error.filename or "the temporary folder"), error) from error
-    draft, kept = Path(name), None
-    try:
+    with draft_file() as draft:
         judged = judge.evaluate(model.encode(errors="replace").decode(), samples, count, ks, draft)
-        kept = _keep(
-            project, judged.model_copy(update={**facts, "warnings": (*warnings, *judged.warnings)}), judge.tasks
-        )
-        return kept
-    finally:
-        if kept is None or kept.results_path != draft:  # if the store failed, the samples are still read from here
-            draft.unlink(missing_ok=True)
-
-
-def _keep(project: Project, evaluation: Evaluation, tasks: Mapping[str, Task]) -> Evaluation:
-    """Write each layer, whatever becomes of the others. The store comes first, since it gives the run its id."""
-    problems: list[str] = []
-
-    @contextlib.contextmanager
-    def layer(name: str) -> Iterator[None]:
-        try:
-            yield
-        except StoryproofError as error:
-            problems.append(f"{name} not saved: {error}")
-
-    now = datetime.now(UTC)
-    folder = project.settings.eval.folder or project.root / "evaluation"
-    stem, run_folder = f"{now:%Y%m%d_%H%M%S}", None
-    names = (f"{stem}_{number}" if number > 1 else stem for number in itertools.count(1))
-    run = next(name for name in names if not Exports(folder, name, {}).json_file.exists())  # in case the store fails
-    evaluation = evaluation.model_copy(update={"timestamp": now.isoformat(timespec="seconds")})
-    with layer("the run's history was"), project.open_store() as store:
-        assert evaluation.results_path
-        files: dict[str, bytes | Path] = {RESULTS_FILE: evaluation.results_path, TASKS_FILE: stored(tasks)}
-        run = store.save_run(KIND, evaluation.document(), files, summary=f"{evaluation.model}: {evaluation.tally}")
-        run_folder = store.folder_of(run)
-        evaluation = evaluation.model_copy(update={"results_path": run_folder / RESULTS_FILE})
-    evaluation = evaluation.model_copy(update={"run": run})
-    exports, file = Exports(folder, run, tasks), None
-    with layer("the code files were"):
-        exports.write_programs(evaluation)
-    with layer("the graph was"):
-        add_evaluation(project, evaluation)
-    with layer("the JSON file was"):
-        exports.write_json(evaluation.model_copy(update={"warnings": (*evaluation.warnings, *problems)}))
-        file = str(exports.json_file)
-    if problems and run_folder:
-        with layer("the list of these problems was"):
-            write_atomically(run_folder / PROBLEMS_FILE, json.dumps(problems, indent=2))
-    return evaluation.model_copy(update={"file": file, "warnings": (*evaluation.warnings, *problems)})
+    return keep(project, judged.model_copy(update={**facts, "warnings": (*warnings, *judged.warnings)}), judge.tasks)

@@ -40,7 +40,8 @@ def _rerun_proof(project: Project, earlier: Report, folder: Path, on_progress: O
         raise MachineError("unreadable_run", f"the tests of run {earlier.run} are gone from {folder}; run verify")
     fields = read_brief(folder, project)
     verifying = project.settings.verify
-    verifying = verifying.model_copy(update={"python": fields.pop("python") or verifying.python})
+    then = fields.pop("python")
+    verifying = verifying.model_copy(update={"python": verifying.python or then})
     project = replace(project, settings=project.settings.model_copy(update={"verify": verifying}))
     brief = Brief(**fields)
     assert brief.code
