@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 import threading
 from collections.abc import Iterator
 
@@ -11,16 +10,13 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
-from storyproof.domain.progress import OnProgress, Progress, silent
+from storyproof.domain.progress import OnProgress, Progress
 from storyproof.formats.printable import one_line
 
 
 @contextlib.contextmanager
 def progress_bars() -> Iterator[OnProgress]:
     """Yield a listener that shows a bar for the current stage, below those of the stages that are finished."""
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield silent
-        return
     bars = Bars(
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=30),

@@ -1,5 +1,7 @@
 """The `storyproof` command. It imports a subcommand only to run it, so that `--help` answers at once."""
 
+import atexit
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -90,6 +92,10 @@ def storyproof() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if arguments is None:
+        # Importing makes many objects and no garbage, so searching them for it, also at exit, is wasted.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if arguments is None else arguments)
     # Known before parsing, because a usage error must be JSON too.
     options = words[: words.index("--")] if "--" in words else words

@@ -71,6 +71,11 @@ class Output:
     @contextlib.contextmanager
     def progress(self) -> Iterator["OnProgress"]:
         """Yield a listener that draws progress bars while stderr is a terminal."""
+        if not (sys.stderr and sys.stderr.isatty()):
+            from storyproof.domain.progress import silent
+
+            yield silent
+            return
         from storyproof.cli.bars import progress_bars
 
         with progress_bars() as on_progress:

@@ -4,6 +4,7 @@ Dask runs a task again if its worker is lost, so work must give the same answer 
 """
 
 import contextlib
+import importlib
 import ipaddress
 import itertools
 import os
@@ -140,19 +141,21 @@ class Cluster:
 
     def _connect(self) -> Any:
         try:
-            from distributed import Client, Security
+            distributed: Any = importlib.import_module("distributed")  # most of it has no types
         except ImportError as error:
             message = "--executor needs Dask; run `pip install 'storyproof[dask]'`"
             raise MachineError("no_dask", message) from error
         try:
-            security = Security() if self._scheduler.startswith("tls") else None
+            security = distributed.Security() if self._scheduler.startswith("tls") else None
             if security and not (security.tls_ca_file and security.tls_client_cert):
                 raise InputError(
                     "no_certificates",
                     f"{self._address} needs certificates; set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, "
                     "and DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and __KEY likewise",
                 )
-            return Client(self._scheduler, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
+            return distributed.Client(
+                self._scheduler, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
         except (OSError, RuntimeError) as error:
             raise MachineError(
                 "cluster_unreachable",

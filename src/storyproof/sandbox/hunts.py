@@ -2,8 +2,9 @@
 
 import itertools
 import signal
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 from storyproof.sandbox.executors import Station
@@ -12,6 +13,9 @@ from storyproof.sandbox.jobs import Job
 from storyproof.sandbox.results import Ending, Hunt
 from storyproof.sandbox.worker.wire import Message
 
+Run: TypeAlias = tuple[str, int, list[int]]  # a test function, how many cases it has, and those to run
+
+_FIRST_STAGE = 4  # test functions
 _MOST_PATTERNS = 400  # of the 512 that `re` keeps
 
 
@@ -38,10 +42,18 @@ class Shortcuts:
         return patterns[told:]
 
 
-def runs_of(places: Sequence[Message]) -> list[tuple[str, int, list[int]]]:
-    """Tests in brief: for each run of one function, its id, how many cases it has, and which are wanted."""
+def runs_of(places: Sequence[Message]) -> list[Run]:
+    """Tests in brief."""
     runs = itertools.groupby(places, lambda place: (place["function"], place["cases"]))
     return [(function, cases, [place["case"] for place in run]) for (function, cases), run in runs]
+
+
+def stages(runs: Sequence[Run], plain: Collection[str]) -> Iterator[Sequence[Run]]:
+    """A fresh import has to collect its tests before any runs, so where they are many the first few go ahead."""
+    to_collect = [place for place, (function, _, _) in enumerate(runs) if function not in plain]
+    if len(to_collect) > 3 * _FIRST_STAGE:
+        yield runs[: to_collect[_FIRST_STAGE]]
+    yield runs
 
 
 def follow_hunt(job: Job, ids: Sequence[str], to_import: float, per_test: float, shortcuts: Shortcuts) -> Hunt | None:

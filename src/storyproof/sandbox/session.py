@@ -18,7 +18,7 @@ from storyproof.formats.atomic import write_failure
 from storyproof.sandbox import interpreters, policy
 from storyproof.sandbox.executors import ForkServer, Launcher, Portable, Station
 from storyproof.sandbox.following import Collecting, Running, follow_script, reaches_warm_point
-from storyproof.sandbox.hunts import Shortcuts, follow_hunt, runs_of
+from storyproof.sandbox.hunts import Run, Shortcuts, follow_hunt, runs_of, stages
 from storyproof.sandbox.lanes import Lane, remove
 from storyproof.sandbox.results import Batch, Collection, Ending, Hunt, Layout, Replacement, ScriptResult
 from storyproof.sandbox.worker.wire import Message
@@ -141,24 +141,25 @@ class Session:
         self.collect()
         if lost := [name for name in ids if name not in self._places]:  # the ids may come from another machine
             return Hunt(Ending.COLLECTION_ERROR, lost[0], applied=False)
-        request = {
-            "runs": runs_of([self._places[name] for name in ids]),
-            "direct": direct,
-            "cpu_seconds": cpu_seconds,
-            "avoid": self._avoid,
-            "plain": list(self._shortcuts.plain) if direct else [],
-            **self._mutant(replacement),
-        }
+        runs, plain = runs_of([self._places[name] for name in ids]), self._shortcuts.plain if direct else frozenset()
+        request = {"direct": direct, "plain": [*plain], "cpu_seconds": cpu_seconds, "avoid": self._avoid}
+        request |= self._mutant(replacement)
         to_import = self._to_import(replacement, timeout)
-        path = str(replacement.path) if replacement else None
-        is_imported = replacement and replacement.path in self.collect().import_lines
+
+        def attempt(lane: Lane, before: str | None, runs: Sequence[Run]) -> Hunt | None:
+            station = self._station(lane, before)
+            with lane.job({**request, "runs": runs, "patterns": self._shortcuts.news_for(station)}, station) as job:
+                return follow_hunt(job, ids, to_import, timeout, self._shortcuts)
+
         with self._lane() as lane:
-            for before in (path,) if at_import and is_imported else (None, path):
-                station = self._station(lane, before)
-                with lane.job({**request, "patterns": self._shortcuts.news_for(station)}, station) as job:
-                    if hunt := follow_hunt(job, ids, to_import, timeout, self._shortcuts):
-                        return hunt
-        return Hunt(Ending.COLLECTION_ERROR, applied=False)
+            is_imported = replacement is not None and at_import and replacement.path in self.collect().import_lines
+            hunt = None if is_imported else attempt(lane, None, runs)
+            if hunt is None and replacement:
+                for stage in stages(runs, plain):
+                    hunt = attempt(lane, str(replacement.path), stage)
+                    if hunt is None or hunt.ending is not Ending.PASSED:
+                        break
+        return hunt or Hunt(Ending.COLLECTION_ERROR, applied=False)
 
     def run_script(
         self,

@@ -125,7 +125,7 @@ def test_an_endless_loop_is_a_timeout_and_the_next_mutant_runs(tmp_path):
 @pytest.mark.parametrize(
     "files",
     [
-        {"pytest.ini": "[pytest]\nfilterwarnings = error\n"},
+        {"pytest.ini": "[pytest]\nfilterwarnings = error::UserWarning:app\n"},
         {
             "tests/conftest.py": """
                 import warnings

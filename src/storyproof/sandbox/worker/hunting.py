@@ -38,7 +38,11 @@ class Hunter:
     """Runs tests until one fails, and reports only that. `modules` are the imported test files, by name."""
 
     def __init__(
-        self, config: pytest.Config, runner: Callable[[], Runner], items: dict[str, pytest.Item], modules: dict[str, Any]
+        self,
+        config: pytest.Config,
+        runner: Callable[[], Runner],
+        items: dict[str, pytest.Item],
+        modules: dict[str, Any],
     ) -> None:
         self._config, self._runner, self._items, self._modules = config, runner, items, modules
         self._functions: dict[str, list[pytest.Item]] = collections.defaultdict(list)
@@ -102,9 +106,9 @@ class Hunter:
         if function in self._functions:
             return [self._step(item) if request["direct"] else item for item in self._functions[function]]
         file, _, name = function.partition("::")
-        test = getattr(self._modules.get(file), name, None)
+        test: Any = getattr(self._modules.get(file), name, None)
         cases = cases_of(test) if test and function in request["plain"] else None
-        return [functools.partial(test, **case) for case in cases or ()]  # type: ignore[arg-type]
+        return [functools.partial(test, **case) for case in cases or ()]
 
     def _step(self, item: pytest.Item) -> Step:
         if item not in self._calls:

@@ -22,7 +22,7 @@ from .wire import Message, events, receive, send
 _WATCH_EVERY_MS = 50
 
 
-def serve(link: socket.socket, plan: Message, prepare: Callable[[Message], None]) -> tuple[Message, list[int]]:
+def serve(link: socket.socket, plan: Message, prepare: Callable[[Message], object]) -> tuple[Message, list[int]]:
     """Fork for each request. Returns only in a job, with its request; `prepare` runs first, so its work is kept."""
     kernel.adopt_orphans()
     gc.freeze()  # a collection in a job would touch, and so copy, every page
