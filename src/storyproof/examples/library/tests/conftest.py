@@ -18,18 +18,18 @@ def reset_database(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 @pytest.fixture
 def seed_users(reset_database: None) -> None:
     with closing(storage.connect()) as db, db:
-        for role in ("librarian", "member"):
-            db.execute("insert into users values (?, ?, ?)", [role, storage.scrambled(role, PASSWORD), role])
+        for name, role in (("ada", "librarian"), ("ben", "member")):
+            db.execute("insert into users values (?, ?, ?)", [name, storage.scrambled(name, PASSWORD), role])
 
 
 @pytest.fixture
 def librarian_token(api: Any) -> str:
-    return _sign_in(api, "librarian")
+    return _sign_in(api, "ada")
 
 
 @pytest.fixture
 def member_token(api: Any) -> str:
-    return _sign_in(api, "member")
+    return _sign_in(api, "ben")
 
 
 def _sign_in(api: Any, username: str) -> str:
