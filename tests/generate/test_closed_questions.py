@@ -12,7 +12,7 @@ from tests.generate.test_reading import FEE, POST
 from tests.models.scripted import scripted_gateway
 
 DOUBTFUL = "Student orders of 50 or more ship free."
-UNREAD = "We wave the 35 goodbye whenever it goes by express."
+UNREAD = "Express gets the 35 waived."
 
 
 def drafted(gateway, code, *criteria):

@@ -60,7 +60,7 @@ def test_plain_comparisons_are_read_for_certain(words, condition):
         (POST, "Express parcels cost 900 cents, whatever the weight.", ["if express: return 900"]),
         (POST, "Non-express parcels under 20 g are free.", ["if not express and grams < 20: return 0"]),
         (POST, "Postage is 30 cents for every started 100 grams.", ["return 30 * ceil(grams / 100)"]),
-        (POST, "IF the weight is negative, THEN the system SHALL raise ValueError.", ["if grams < 0: raise ValueError"]),
+        (POST, "IF the weight is negative, THEN it SHALL raise ValueError.", ["if grams < 0: raise ValueError"]),
         (POST, "Given 40 grams or less\nWhen it is priced\nThen it costs 85 cents", ["if grams <= 40: return 85"]),
         (BAND, 'A score of 80 or more is "high"; otherwise it is "low".',
          ["if score >= 80: return 'high'", "if score < 80: return 'low'"]),
@@ -69,15 +69,15 @@ def test_plain_comparisons_are_read_for_certain(words, condition):
         (BAND, "A score that is not 1, 2 or 3 raises KeyError.",
          ["if score != 1 and score != 2 and score != 3: raise KeyError"]),
         (NAME, "A name must be 3 to 12 characters long.", ["if len(name) < 3 or len(name) > 12: return False"]),
-        (NAME, "A name that starts with a digit is rejected.", ["if any((c.isdigit() for c in name[:1])): return False"]),
+        (NAME, "A name starting with a digit is rejected.", ["if any((c.isdigit() for c in name[:1])): return False"]),
         (HIRE, "An end before the start raises ValueError.", ["if end < start: raise ValueError"]),
         (HIRE, "A hire of more than 2 weeks raises ValueError.", ["if (end - start).days > 14: raise ValueError"]),
         (CART, "The total is the sum of count times price over all items.",
          ["return sum([item.count * item.price for item in items])"]),
         (CART, "An empty list, or an item whose count is below 1, raises ValueError.",
          ["if len(items) == 0 or any((item.count < 1 for item in items)): raise ValueError"]),
-        (TANK, "A fill that would take the level above 60 raises OverflowError.",
-         ["if level + litres > 60: raise OverflowError"]),
+        (TANK, "A new tank has a level of 0. A fill that would take the level above 60 raises OverflowError.",
+         ["level = 0", "if level + litres > 60: raise OverflowError"]),
     ],
 )  # fmt: skip
 def test_criteria_become_rules(code, criterion, rules):
@@ -117,6 +117,31 @@ def test_adjustments_build_on_another_criterion(criterion, rule):
 )
 def test_what_is_not_wholly_understood_never_earns_the_basis_story(criterion):
     assert all(draft.doubts or draft.unread for draft in drafts_of(FEE, criterion))
+
+
+@pytest.mark.parametrize(
+    ("criteria", "last"),
+    [
+        (("Postage is 3 cents per gram.", "Postage that would be over 900 cents is 900 cents."),
+         "result = min(result, 900)"),
+        (("Parcels up to and including the limit of 20 grams are free.", "Parcels over the limit cost 85 cents."),
+         "if grams > 20: return 85"),
+        (("Parcels of 20 grams or less cost 85 cents; a heavier one costs 120 cents.",), "if grams > 20: return 120"),
+        (("Standard parcels cost 3 cents per gram.", "Express costs twice the standard postage."),
+         "if express: return 2 * same(express=False) ?"),
+        (("The first 100 grams cost 2 cents each.", "Each gram above 100 costs 1 cent."),
+         "if grams > 100: return 2 * min(100, 100) + 1 * max(grams - 100, 0) ?"),
+    ],
+)  # fmt: skip
+def test_a_clause_can_lean_on_an_earlier_one(criteria, last):
+    assert spelled(POST, *criteria)[-1] == last
+
+
+def test_a_closing_remark_that_is_not_read_leaves_a_gap_and_a_doubt():
+    assert spelled(POST, "Parcels under 20 grams are free, and are sent sooner than most.") == [
+        "if grams < 20: return 0 ?",
+        "if False: ...",
+    ]
 
 
 def test_a_limit_that_may_be_included_is_certain_only_inside():

@@ -86,7 +86,8 @@ def contradiction(example: Rule, book: Rulebook) -> Expected | None:
 def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point], *, doubting: bool) -> list[Draft]:
     """The drafts, with those about the book's target doubted or given up as the rest of the story demands."""
     refuted: dict[str, str] = {}
-    for example in (d for d in drafts if d.rule.arguments is not None and d.rule.target == book.target.id):
+    examples = [d for d in drafts if d.rule.arguments is not None and d.rule.target == book.target.id]
+    for example in examples:
         if expected := contradiction(example.rule, book):
             suspects = [rule for rule in expected.rules if rule.basis is not Basis.PERSON]
             refuted |= dict.fromkeys((rule.id for rule in suspects), example.rule.in_words())
@@ -97,6 +98,8 @@ def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point],
     for draft in drafts:
         if refuted.get(draft.rule.id):
             draft = draft.given_up(f"its reading contradicts: {refuted[draft.rule.id]}")
+        elif draft in examples and doubting and book.target.returns.kind is Kind.UNKNOWN:
+            draft = _untyped_example(draft, examples)
         elif draft.rule in book.rules and not draft.unread:
             if pool and not any(book.applies(draft.rule, point) for point in pool):
                 draft = replace(draft, rule=replace(draft.rule, when=ALWAYS)).given_up(
@@ -110,6 +113,15 @@ def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point],
                 draft = draft.doubting(doubt)
         checked.append(draft)
     return checked
+
+
+def _untyped_example(draft: Draft, examples: list[Draft]) -> Draft:
+    """With no annotation to go by, examples that give different kinds of thing may not all be about the result."""
+    if draft.doubts:
+        return replace(draft, rule=replace(draft.rule, arguments=None)).given_up("it could not be put in a rule")
+    values = [example.rule.value for example in examples if example.rule.effect is Effect.RETURNS]
+    mixed = len({value[0] in "[({" for value in values if value != "None"}) > 1
+    return draft.doubting("its examples give different kinds of result") if mixed else draft
 
 
 def _is_out_of_context(draft: Draft, drafts: Sequence[Draft], target: Target) -> bool:

@@ -43,6 +43,7 @@ def make_pool(book: Rulebook, parameters: Sequence[Parameter]) -> list[Point]:
         *_at_limits(book, pool, {name for name, values in options.items() if len(values) > 1}),
         plain | {name: 0 for name in options if repr(0) in map(repr, options[name])},
     ]
+    edges += _made_valid(book, edges, options)
     flags = [name for name, value in plain.items() if isinstance(value, bool) and len(options[name]) > 1][:4]
     return _distinct([*pool, *edges, *({**point, name: not point[name]} for point in edges[-150:] for name in flags)])
 
@@ -75,6 +76,17 @@ def _meeting(book: Rulebook, plain: dict[str, Value], options: dict[str, list[Va
                 tries = itertools.chain([point], (point | {n: v} for n in names for v in options[n]))
                 point = next((attempt for attempt in tries if book.applies(so_far, attempt)), point)
             yield point
+
+
+def _made_valid(book: Rulebook, points: list[Point], options: dict[str, list[Value]]) -> list[Point]:
+    """Where moving one number to its limit broke a rule about another, move that other one too."""
+    numbers = {name: sorted(values) for name, values in options.items() if {*map(type, values)} in ({int}, {Decimal})}
+    mended: list[Point] = []
+    for point in [point for point in points if book.error(point)][:40] if len(numbers) > 1 else ():
+        for name, values in numbers.items():
+            attempts = ({**point, name: value} for value in values if value >= 0)
+            mended += itertools.islice((attempt for attempt in attempts if book.error(attempt) is None), 1)
+    return mended
 
 
 def _distinct(points: list[dict[str, Value]] | list[Point]) -> list[Point]:
@@ -134,7 +146,8 @@ def _at_limits(book: Rulebook, pool: list[Point], movable: set[str]) -> Iterator
     for start in starts.values():
         here = margins(book, start)
         for path, far in itertools.product(
-            _paths({name: start[name] for name in start if name in movable}), (7, 400, 200_000, -7, -400, -200_000)
+            _paths({name: start[name] for name in start if name in movable}),
+            (7, 400, 20_000_000, -7, -400, -20_000_000),
         ):
             there = margins(book, _moved(start, path, far))
             for key in [key for key in here if key in there and _sign(here[key]) != _sign(there[key])][:6]:
@@ -145,7 +158,7 @@ def _at_limits(book: Rulebook, pool: list[Point], movable: set[str]) -> Iterator
                 here.pop(key)
                 around = (_moved(start, path, flip + step) for step in (-1, 0, 1))
                 yield from (point for point in around if _keeps_sign(start, point, path))
-            if far == -200_000:
+            if far == -20_000_000:
                 here = margins(book, start)
 
 

@@ -121,11 +121,7 @@ def _over_adjustment(base: _Placed, adjustment: _Placed) -> str | None:
         return None
     if _overrides(base, adjustment):
         return _STATED
-    return (
-        _LIKELY
-        if base.draft.rule.regardless or (_FLAT.search(base.draft.words) and base.names - adjustment.names)
-        else None
-    )
+    return _LIKELY if _FLAT.search(base.draft.words) and base.names - adjustment.names else None
 
 
 def _follows(one: _Placed, other: _Placed) -> str | None:

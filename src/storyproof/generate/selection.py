@@ -1,5 +1,6 @@
 """Chooses each rule's tests from the pool: few inputs that between them meet every limit, setting and rounding."""
 
+import ast
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from fractions import Fraction
 
 from storyproof.domain.conversion import typed
 from storyproof.domain.expressions import Undefined, constants, evaluate, free_names
-from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule
+from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, operands
 from storyproof.domain.signatures import Kind
 from storyproof.domain.values import Call, Member, Record, Value, call_source
 from storyproof.domain.verdicts import Basis
@@ -55,9 +56,9 @@ class Selector:
         for point in extra:
             if isinstance(check := self._check(rule, point, self.book.error(point)), Check):
                 selection.checks.append(check)
-        if not exact:
-            loose = {i: c for i, why in found.items() if why and (c := self._loosely(rule, pool[i]))}
-            selection.checks += [loose[index] for index in self._covering(rule, loose)]
+        unknown = [i for i, why in found.items() if isinstance(why, Unsettled) and not why.clash]
+        loose = {index: check for index in unknown if (check := self._loosely(rule, pool[index]))}
+        selection.checks += [loose[index] for index in self._covering(rule, loose)]
         selection.gap = self._gap(rule, unsettled, tested=bool(exact))
         return selection
 
@@ -91,6 +92,12 @@ class Selector:
             return expected if rule.effect in ADJUSTMENTS or rule in expected.rules else None
         # A rule's own tests leave out what other criteria add to it, so that their faults are not laid at its door.
         later = expected.rules[expected.rules.index(rule) + 1 :] if rule in expected.rules else ()
+        idle = [
+            r
+            for r in self.book.rules
+            if r.effect is Effect.SCALES and r.id not in rule.beats and self.book.applies(r, point)
+        ]
+        later = (*later, *idle) if rule.effect is Effect.RETURNS else later
         others = [r for r in later if r.criterion != rule.criterion and r.effect in ADJUSTMENTS and r.when != ALWAYS]
         if (
             rule not in expected.rules
@@ -218,13 +225,16 @@ class Selector:
     def _covering(self, rule: Rule, checks: dict[int, Check], only: tuple[str, ...] = ()) -> list[int]:
         """Pick inputs greedily, the plainest first among equals, until they have every trait that any of them has."""
         pool = self.subject.pool
-        order = sorted(checks, key=lambda index: (checks[index].basis is Basis.MODEL, oddity(dict(pool[index])), index))
+        edgy = {i for i in checks if any(gap == 0 and not _is_own(key, rule) for key, gap in self.margins[i].items())}
+        order = sorted(checks, key=lambda i: (checks[i].basis is Basis.MODEL, i in edgy, oddity(dict(pool[i])), i))
         if (
             not only
             and len(order) <= MAX_EXHAUSTIVE
             and all(isinstance(v, bool | str | Member) for i in order for v in pool[i].values())
         ):
-            return sorted(order)
+            words = {value for other in self.book.rules for value in constants(other.when)}
+            known = [i for i in order if all(v in words for v in pool[i].values() if isinstance(v, str))]
+            return sorted(order if rule.effect is Effect.RAISES else known or order[:1])
         nearest: dict[tuple[str, int], Fraction] = {}
         for key, gap in ((key, gap) for index in order for key, gap in self.margins[index].items()):
             side = (key, (gap > 0) - (gap < 0))
@@ -250,16 +260,19 @@ class Selector:
         seen: list[tuple[str, str, Value]] = []
         self.book.applies(rule, point, lambda *event: seen.append(event))
         truths = tuple(dict.fromkeys((key, value) for key, kind, value in seen if kind == "truth"))
-        held = [key for key, value in truths if value]
-        alone = rule.effect is not Effect.RAISES or len(held) <= max(1, rule.when.count(" and ") + 1)
+        # A fault in one alternative of a condition shows only where the others do not hold.
+        choices = [operands(part, ast.Or) for part in operands(rule.when, ast.And)]
+        alone = all(sum(self.book.applies(replace(rule, when=one), point) for one in some) <= 1 for some in choices)
         if rule.effect is not Effect.RAISES:
             self.book.expect(point, rule.part, lambda *event: seen.append(event))
         yield from (("setting", setting) for setting in settings)
         yield from (("truths", truths, setting) for setting in (None, *settings) if alone)
         for key, gap in self.margins[index].items():
             side = (key, (gap > 0) - (gap < 0))
-            own = key.startswith((f"{rule.when}@", f"{rule.value}@"))
-            if abs(gap) == nearest[side] and (alone or not own):
+            own = _is_own(key, rule)
+            if rule.effect in ADJUSTMENTS and not own:
+                yield "side", key, gap > 0  # another criterion's limit is for its own tests to meet
+            elif abs(gap) == nearest[side] and (alone or not own):
                 yield "nearest", side
                 yield from (("nearest", side, setting) for setting in settings if own)
             elif abs(gap) > 4 * nearest[side] and own:
@@ -279,6 +292,10 @@ class Selector:
                 yield "size", path, (value > 0) + (value > 1) + (value > 150), value != int(value)
             elif isinstance(value, str):
                 yield "text", path, value if repr(value) in rule.when else ""
+        if " not in " in rule.when and alone:  # each near miss of a known word is a different mistake
+            yield from (
+                ("text", name, value) for name, value in point.items() if isinstance(value, str) and name in rule.when
+            )
         yield from (("length", name, min(len(value), 3)) for name, value in point.items() if isinstance(value, list))
 
     def _gap(self, rule: Rule, unsettled: list[tuple[Point, Unsettled]], *, tested: bool) -> str:
@@ -290,11 +307,17 @@ class Selector:
             others = sorted({r.criterion for r in why.rules} - {rule.criterion})
             if why.clash and rule in why.rules:
                 return f"the story does not say how it combines with {', '.join(others) or 'itself'}, as in {call}"
-            if any(r.effect is Effect.UNREAD for r in why.rules) and (not tested or rule in why.rules):
+            if any(r.effect is Effect.UNREAD for r in why.rules) and (
+                not tested or rule in why.rules or rule.effect in ADJUSTMENTS
+            ):
                 return f"{call} also depends on {', '.join(others) or 'a part'} that is not in a rule"
         if tested:
             return ""
         return "its exact result cannot be worked out from the story" if unsettled else ""
+
+
+def _is_own(decision: str, rule: Rule) -> bool:
+    return decision.startswith((f"{rule.when}@", f"{rule.value}@"))
 
 
 def _leaves(value: Value, path: str = "") -> Iterator[tuple[str, Value]]:

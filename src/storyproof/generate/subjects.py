@@ -26,6 +26,8 @@ class Subject:
         if not self.shape or self.target.role is Role.CONSTRUCTOR:
             return self.target.parameters
         used = frozenset().union(*(rule.names | {rule.part} for rule in self.book.rules))
+        known = self.stage.starting_values() if self.stage else {}
+        used -= {name for name in map(member_name, self.shape.gauges) if name not in known}
         state = [p for p in self.shape.state(self.target) if p.name in used or p.default == "False"]
         return (*self.target.parameters, *(Parameter(p.name, p.type) for p in state))
 

@@ -78,11 +78,13 @@ class _Reader:
         return amount
 
     def term(self, at: int) -> Amount | None:
+        if (every := self.phrase.match("all of", at)) and (excess := self.counts.excess(every.end)):
+            return excess
         readers = (self.nothing, self.same, self.extreme, self.total, self.share, self.number, self.quantity)
         return next(filter(None, (reader(at) for reader in readers)), None)
 
     def nothing(self, at: int) -> Amount | None:
-        if found := self.phrase.match("free (of charge)?|nothing|waived|nil", at):
+        if found := self.phrase.match("free (of charge)?|nothing|waived|nil|none (?=,|otherwise|$)", at):
             return Amount("0", found.end)
         if found := self.phrase.match("not (?P<verb>WORD) (at all)? (?=,|for|when|if|$)", at):
             named = self.into.fit(found["verb"]) or found["verb"].match(
@@ -189,7 +191,7 @@ class _Reader:
             and (self.counts.excess(link.end) or self.term(link.end))
         )
         if base and UNSET in base.text:
-            return Amount(spell(factor), base.end, base.doubts, share=True)
+            return Amount(spell(factor), base.end, base.doubts, share=True, usual=True)
         if base:
             self.share_of = base.text
             return base.then(f"{spell(factor)} * ({base.text})", base.end)
@@ -197,7 +199,11 @@ class _Reader:
             return Amount(f"{spell(factor)} * ({self.share_of})", found.end)
         if usual := self.phrase.match("(of|as much as)? what ((?!for|when|if) WORD)+ (for the same WORD)?", found.end):
             return Amount(
-                spell(factor), usual.end, ("it is taken to be a share of what other criteria give",), share=True
+                spell(factor),
+                usual.end,
+                ("it is taken to be a share of what other criteria give",),
+                share=True,
+                usual=True,
             )
         whole = link and self.phrase.match("(the|its|their) (whole|total|full|entire|final)? (?P<noun>WORD)", link.end)
         is_result = whole and (self.into.fit(whole["noun"]) >= 1 or whole["noun"].match("total|price|fee|charge|cost"))
@@ -237,11 +243,17 @@ class _Reader:
         named = self.scope.named(noun, self.numbers)
         if len(named) > 1:
             named = tuple(q for q in named if q.derived == bool(noun.search("number|count"))) or named
-        if len(named) != 1 or named[0].fit(noun) < self.into.fit(noun):
+        if len(named) != 1 or named[0].fit(noun) < int(self.into.fit(noun)):
             return None
         quantity = named[0]
         known = quantity.words | quantity.hints | self.scope.topic
-        odd = [t.text for t in noun.without("the|a|an|of|its|one") if root(t.key) not in known and t.key not in NEUTRAL]
+        odd = [
+            t.text
+            for t in noun.without("the|a|an|of|its|one|full|whole|entire|original")
+            if root(t.key) not in known and t.key not in NEUTRAL
+        ]
+        if any(word in ("non", "remaining") or (word[:2] == "un" and root(word[2:]) in known) for word in odd):
+            return None
         sure = quantity.fit(noun) >= 1 and not [word for word in odd if " " not in word]
         doubts = () if sure else (f'"{noun}" is taken to mean {quantity.name}',)
         text = quantity.expression

@@ -16,7 +16,8 @@ from storyproof.generate.reading.units import DAY, spell
 _DAY = f"({'|'.join(f'~{name}' for name in WEEKDAYS)})"
 DAYS = f"((?P<end>~weekend)|(?P<week>~weekday)|{_DAY} (?P<to>to|through) {_DAY}|{_DAY} ((,|or|and)+ (on|a)* {_DAY})*)"
 _NEGATED = """(not|no|non|without|never|neither|nor|~lack|other than|outside)
-    (a|an|the|any|be|been|being|have|has|having|hold|marked|flagged|as|yet|on|in|for|from|to|of|currently){0,3} $"""
+    (a|an|the|any|be|been|being|have|has|having|hold|marked|flagged|as|yet|on|in|for|from|to|of|currently
+    |past|previous|prior|already|valid){0,3} $"""
 
 
 @dataclass(frozen=True)
@@ -194,6 +195,8 @@ class AtomFinder:
                 return None
             whole = flag.words <= {root(token.key) for token in self.phrase[index : index + 4]}
             doubts = () if whole else (f'"{word}" is taken to mean {flag.expression}',)
+            if whole and (split := self.phrase.match("_ (is|are|was) not _", index)):
+                return Atom(index, split.end, f"not {flag.expression}", flag.expression, flag.within, value="False")
             if whole and self.phrase[index : index + 4].search("not|no"):
                 return None
         negated, start = self.negated(index)

@@ -5,7 +5,6 @@ A sentence can be cut in several ways. Each is tried, and the one that leaves th
 
 import functools
 import itertools
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -19,12 +18,13 @@ from storyproof.generate.reading.changes import Change, take_changes
 from storyproof.generate.reading.comparisons import LESS, MORE
 from storyproof.generate.reading.conditions import Condition, read_condition
 from storyproof.generate.reading.counts import ALLOWANCE
+from storyproof.generate.reading.english import SOMETIMES_LOGIC
 from storyproof.generate.reading.outcomes import LINK, SHARE_OF, THAT_DATE, Outcome, find_outcomes
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope
 
 _COMPARATIVE = "(a|an|any|anything|with)? ({}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than)"
-_OTHERWISE = f"""otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that
+_OTHERWISE = f"""otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that|if not $
     |(neither|none) of the WORD? (rules|conditions|criteria|above) above? ~apply|no other (rule|criterion) ~apply
     |in (all|any|every) other ~case|(any|all|every) other WORD?|(all|the) (others|rest)
     |(?P<more>(above|beyond|after|over) (that|this)|{_COMPARATIVE.format(MORE)})
@@ -95,7 +95,9 @@ def _take_otherwise(words: Phrase, scope: Scope) -> tuple[Otherwise | None, Phra
         kind = Otherwise.MORE if found["more"] else Otherwise.LESS if found["less"] else Otherwise.REST
         if any(choice.kind is Kind.STR and choice.fit(words[found.start : found.end]) >= 1 for choice in scope.choices):
             continue  # "any other colour" is one that the story does not name
-        if kind is Otherwise.REST or not (found.before.without("for|and|but") or found.after[:4].search("than")):
+        if kind is Otherwise.REST or not (
+            found.before.without("for|and|but|on|in|at") or found.after[:4].search("than")
+        ):
             return kind, found.before + found.after
     return None, words
 
@@ -104,6 +106,7 @@ def _cost(condition: Condition) -> float:
     pinned = [atom.variable for atom in condition.atoms if atom.value or " in (" in atom.text]
     torn = len(pinned) - len(set(pinned)) if " or " not in condition.text else 0
     bare = sum(atom.bare for atom in condition.atoms)
+    torn += len(SOMETIMES_LOGIC.intersection(condition.strange))
     return 10 * len(condition.unread) + 5 * torn + 1.5 * bare + len(condition.doubts) + len(condition.strange) / 2
 
 
@@ -253,6 +256,9 @@ class _Reader:
         verb = words.search(f"{LINK}|shall|must|should|will")
         tail = words.search("(when|whenever|if) _+")
         condition = self.condition(verb.before if verb else Phrase(), subject)
+        if not condition.atoms:
+            opening = self.condition(words[:5], subject)
+            condition = condition if any(atom.subject for atom in opening.atoms) else opening
         if tail and verb and tail.start > verb.start:
             condition &= self.condition(words[tail.start :], subject)
         # Too narrow a guess would let other rules be tested where this clause may apply.
@@ -274,7 +280,7 @@ def _with_later_count(first: Clause, later: Clause) -> Clause:
 
 def _stands_alone(clause: Clause) -> bool:
     """Whether a clause that was cut from a list says when it applies, or what part it is about."""
-    placed = clause.condition.atoms or clause.otherwise or clause.changes or clause.part
+    placed = clause.condition.atoms or clause.otherwise or clause.changes or clause.part or clause.condition.ordinary
     placed = placed or (clause.outcome and clause.outcome.effect in (Effect.AT_MOST, Effect.AT_LEAST))
     return bool(placed and (clause.outcome or clause.changes))
 
@@ -315,8 +321,8 @@ def _complete(clause: Clause, scope: Scope) -> Clause:
     """Fill in what an amount left to its condition: the allowance, or what a percentage is of."""
     outcome = clause.outcome
     if outcome and ALLOWANCE in outcome.value:
-        limits = [re.search(rf"{re.escape(outcome.counts)} > ([\d.]+)", atom.text) for atom in clause.condition.atoms]
-        limit = next((found[1] for found in limits if found), None)
+        tests = [test.partition(" > ") for atom in clause.condition.atoms for test in atom.limits]
+        limit = next((f"({limit})" for name, _, limit in tests if name == outcome.counts), None)
         outcome = replace(outcome, value=outcome.value.replace(ALLOWANCE, limit)) if limit else None
     if outcome and (times := next((atom.variable for atom in clause.condition.atoms if atom.repeats), None)):
         flat = outcome.effect is Effect.ADDS and not free_names(outcome.value)
@@ -324,8 +330,10 @@ def _complete(clause: Clause, scope: Scope) -> Clause:
     summed = outcome and outcome.effect not in (Effect.RAISES, Effect.ACCEPTS) and scope.result.kind is not Kind.BOOL
     if summed and any(atom.within for atom in clause.condition.atoms):
         outcome = None  # what holds of one element says little about the result for all of them
+    flags = [a for a in clause.condition.atoms if a.value in ("True", "False") and a.variable.isidentifier()]
+    if outcome and outcome.usual and flags:
+        outcome = replace(outcome, effect=Effect.RETURNS, value=f"{outcome.value} * same({UNSET})")
     if outcome and UNSET in outcome.value:
-        flags = [a for a in clause.condition.atoms if a.value in ("True", "False") and a.variable.isidentifier()]
         unset = ", ".join(f"{atom.variable}={atom.value == 'False'}" for atom in flags)
         outcome = replace(outcome, value=outcome.value.replace(UNSET, unset)) if flags else None
     if outcome and SHARE_OF in outcome.value:
@@ -343,6 +351,8 @@ def remainder(earlier: list[Condition], kind: Otherwise) -> Condition:
     """The inputs that are left after some conditions: all of them, or those past the last limit on one side."""
     if kind is Otherwise.WITHIN:
         return Condition()
+    if kind is Otherwise.REST and any(condition.text == NEVER for condition in earlier):
+        return Condition(NEVER, unread=("otherwise",))
     if kind is Otherwise.REST:
         taken = any_of(*(condition.bound for condition in earlier))
         return (

@@ -63,7 +63,7 @@ def find_comparisons(phrase: Phrase, scope: Scope) -> Iterator[Comparison]:
     while at < len(phrase):
         readers = (_range, _suffixed, _listed, _prefixed, _signed, _bare)
         if found := next(filter(None, (reader(phrase, at, scope) for reader in readers)), None):
-            found = _as_distance(found, phrase, scope)
+            found = _like_the_one_before(_as_distance(found, phrase, scope), comparisons[-1:], phrase)
             comparisons.append(found)
         at = found.end if found else at + 1
     for comparison, following in itertools.zip_longest(comparisons, comparisons[1:]):
@@ -75,6 +75,17 @@ def find_comparisons(phrase: Phrase, scope: Scope) -> Iterator[Comparison]:
                 replace(comparison, noun=following.noun, bounds=bounds) if not comparison.adjective else comparison
             )
         yield comparison
+
+
+def _like_the_one_before(comparison: Comparison, before: list[Comparison], phrase: Phrase) -> Comparison:
+    """In "up to 20 kg in economy and 30 kg in business", the second number is a limit too."""
+    bound = comparison.bounds[0]
+    if not (comparison.bare and before and len(before[0].bounds) == 1 and phrase[: comparison.start].search("and $")):
+        return comparison
+    last = before[0].bounds[0]
+    if not last.token or not bound.unit or last.unit != bound.unit:
+        return comparison
+    return replace(comparison, bounds=(replace(last, token=bound.token),), bare=False)
 
 
 def _as_distance(comparison: Comparison, phrase: Phrase, scope: Scope) -> Comparison:
@@ -175,7 +186,7 @@ def _operand(
 ) -> Comparison | None:
     phrase = found.phrase
     scaled = phrase.match(
-        """(?P<share>PCT) of|(?P<factor>NUM) times|(?P<twice>twice|double)|a? half of?|(a|NUM) (?P<part>third
+        """(?P<share>PCT) of|(?P<factor>NUM) WORD? times|(?P<twice>twice|double)|a? half of?|(a|NUM) (?P<part>third
         |~quarter|fifth|tenth) of""",
         found.end,
     )

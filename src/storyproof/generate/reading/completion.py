@@ -1,12 +1,13 @@
 """Finishes the drafts whose meaning depends on the story's other criteria."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
 from storyproof.domain.expressions import constants, free_names
-from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, all_of, any_of, negation
+from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, all_of, any_of, negation, operands
 from storyproof.domain.signatures import Kind
 from storyproof.generate.drafts import Draft
 from storyproof.generate.reading.scope import Scope
@@ -43,7 +44,7 @@ def _in_the_ordinary_case(draft: Draft, others: list[Draft], scope: Scope) -> Dr
         name for other in others if other.rule.effect not in ADJUSTMENTS for name in free_names(other.rule.when)
     }
     said = {*free_names(draft.rule.when), *draft.rule.regardless}
-    said |= set() if draft.worked else adjusting - deciding
+    said |= set() if draft.worked or draft.rule.effect in ADJUSTMENTS else adjusting - deciding
     said |= {flag.expression for flag in scope.flags if draft.unread and flag.expression not in deciding}
     flags = [flag for flag in scope.flags if not flag.within and flag.expression not in said]
     plain = (flag.expression if flag.default == "True" else f"not {flag.expression}" for flag in flags)
@@ -110,9 +111,18 @@ def _on_the_amount_given(draft: Draft, others: list[Draft], scope: Scope) -> Ite
     if rule.effect in (Effect.ADDS, Effect.SCALES) and not has_base and named and (unchanged or lacks_base):
         base = Rule("", rule.criterion, rule.target, Effect.RETURNS, amounts[0].expression, rule.when, fallback=True)
         yield replace(draft, rule=base).doubting(f"it is taken to start from {amounts[0].name}")
-    elif rule.effect in (Effect.ADDS, Effect.SCALES) and len(bases := [o for o in others if _gives_a_value(o)]) == 1:
-        first = bases[0].rule
-        if not bases[0].unread and free_names(first.when) == free_names(rule.when) != frozenset():
-            base = replace(first, criterion=rule.criterion, when=rule.when, fallback=True)
-            yield replace(draft, rule=base).doubting(f"it is taken to start from the value of {first.criterion}")
+    elif rule.effect in (Effect.ADDS, Effect.SCALES):
+        yield from _borrowed_bases(draft, [other for other in others if _gives_a_value(other)])
     yield draft
+
+
+def _borrowed_bases(draft: Draft, bases: list[Draft]) -> Iterator[Draft]:
+    """Where only adults are given a price, "children pay half" is half of that."""
+    rule, varied = draft.rule, free_names(draft.rule.when)
+    bases = [base for base in bases if varied and varied <= free_names(base.rule.when)]
+    tests = {base: operands(base.rule.when, ast.And) for base in bases}
+    limits = {tuple(test for test in tests[base] if free_names(test) & varied) for base in bases}
+    for base in bases if len(limits) == 1 and not any(base.unread for base in bases) else ():
+        when = all_of(rule.when, *(test for test in tests[base] if not free_names(test) & varied))
+        borrowed = replace(draft, rule=replace(base.rule, criterion=rule.criterion, when=when, fallback=True))
+        yield borrowed.doubting(f"it is taken to start from the value of {base.rule.criterion}")

@@ -6,7 +6,17 @@ from dataclasses import dataclass
 
 from storyproof.domain.rules import ALWAYS, NEVER, all_of, any_of, negation
 from storyproof.generate.reading.atoms import Atom, AtomFinder
-from storyproof.generate.reading.english import AUXILIARIES, GRAMMAR, LOGIC, NEUTRAL, NO, ORDINARY, YES, root
+from storyproof.generate.reading.english import (
+    AUXILIARIES,
+    GRAMMAR,
+    LOGIC,
+    NEUTRAL,
+    NO,
+    ORDINARY,
+    SOMETIMES_LOGIC,
+    YES,
+    root,
+)
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.properties import find_properties
 from storyproof.generate.reading.scope import ITEM, Referent, Scope
@@ -95,7 +105,8 @@ def _alternatives(finder: AtomFinder, atoms: list[Atom]) -> list[tuple[int, int]
         before = [atom for atom in atoms if atom.end <= joint.start]
         after = [atom for atom in atoms if atom.start >= joint.end]
         word = next((w for j in joints[position:] if (w := phrase.tokens[j.end - 1].key) != ","), "and")
-        parallel = word == "and" and before and after and phrase.match("for", joint.end) and joint.before.search("for")
+        twins = len(before) > 1 and {atom.variable for atom in before} == {atom.variable for atom in after}
+        parallel = before and after and (twins or (phrase.match("for", joint.end) and joint.before.search("for")))
         if (word == "or" or parallel) and not _is_inner(phrase[joint.start : joint.end], before, after):
             cuts.append(joint.start)
     spans = list(itertools.pairwise([0, *cuts, len(phrase)]))
@@ -103,7 +114,12 @@ def _alternatives(finder: AtomFinder, atoms: list[Atom]) -> list[tuple[int, int]
     for index in reversed(range(len(spans))):
         start, end = spans[index]
         empty = not any(start <= atom.start < end for atom in atoms)
-        if empty and len(spans) > 1 and not any(_left_over(finder, start, end)[:2]):
+        if (
+            empty
+            and len(spans) > 1
+            and not phrase[start:end].search("is|are|has|have|was")
+            and not any(_left_over(finder, start, end)[:2])
+        ):
             index = max(index, 1) if index == len(spans) - 1 else index + 1
             spans[index - 1 : index + 1] = [(spans[index - 1][0], spans[index][1])]
     return spans
@@ -162,7 +178,10 @@ def _left_over(finder: AtomFinder, start: int, end: int) -> tuple[tuple[str, ...
         elif token.key in YES | NO and index and tokens[index - 1].key in AUXILIARIES:
             unread.append(token.text)  # an outcome, so this is not just a condition
         elif not token.is_word or (token.key in LOGIC and word not in own_words):
-            if not (spans_time and token.key in ("after", "before", "since")):
+            if token.key in SOMETIMES_LOGIC and not {word.lower() for word in strange} & SOMETIMES_LOGIC:
+                strange.append(token.text)
+                ordinary = ordinary or token.key == "first"
+            elif not (spans_time and token.key in ("after", "before", "since")):
                 unread.append(token.text)
         elif not _is_harmless(finder, index, own_words):
             strange.append(token.text)
@@ -170,7 +189,7 @@ def _left_over(finder: AtomFinder, start: int, end: int) -> tuple[tuple[str, ...
             noun = tokens[index + 1] if index + 1 < len(tokens) else token
             qualifies = noun is not token and noun.is_word and noun.key not in GRAMMAR | LOGIC
             ordinary = ordinary or (qualifies and (index == 0 or tokens[index - 1].key in GRAMMAR))
-    return tuple(unread), tuple(strange), ordinary
+    return tuple(unread), tuple(strange), ordinary or bool(strange and not finder.atoms)
 
 
 def _is_harmless(finder: AtomFinder, index: int, own_words: frozenset[str]) -> bool:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.atoms import DAYS, days_within, weekdays
+from storyproof.generate.reading.english import root
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import Referent, Scope, noun_end, unit_after
 from storyproof.generate.reading.tokens import tokenise
@@ -16,9 +17,9 @@ ALLOWANCE = "allowance_"
 _STARTED = "started|commenced|begun|part|partial"
 _WHOLE = "whole|full|complete|completed"
 _EXTRA = "extra|additional|further|subsequent|excess|following|other"
-_PER = f"""(per|(for|on)? (each|every)|a|an) (?P<kind>({_STARTED}|{_WHOLE}|{_EXTRA}|or)*)
+_PER = f"""(per|(for|on|of)? (each|every)|a|an) (?P<kind>({_STARTED}|{_WHOLE}|{_EXTRA}|or)*)
     ((block|step|group|period) of)? (?P<size>NUM)? (?P<more>({_STARTED}|{_WHOLE}|{_EXTRA})*)"""
-_OR_PART = "(,|[)? or (part|fraction) (thereof|of (one|it|(a|an|the) WORD)|(?!of|over|above|beyond) WORD)? (,|])?"
+_OR_PART = "(,|[)? or (part|fraction) (thereof|of (one|it|(a|an|the) WORD|NUM)|(?!of|over|above|beyond) WORD)? (,|])?"
 _ABOVE = """(that is)? (beyond|above|over|after|past|in excess of|exceeding|more than)
     (the? (first|free|initial)? (?P<limit>NUM|ORD)|(?P<first>the first)|that|those
     |(the|its|their) WORD? (limit|allowance|threshold))
@@ -36,6 +37,7 @@ class Amount:
     within: str = ""
     banded: bool = False  # it covers one stretch of a quantity, so an "and" after it adds the next stretch
     per: str = ""  # the count that its rate was multiplied by
+    usual: bool = False  # a share of what the ordinary case gives
     counts: str = ""  # the quantity that `ALLOWANCE` belongs to
 
     def then(self, text: str, end: int, *others: "Amount") -> "Amount":
@@ -141,7 +143,7 @@ class Counts:
     def excess(self, at: int) -> Amount | None:
         """What a percentage is of in "5% of the amount above 100"."""
         found = self.phrase.match(
-            "(the|any)? (?P<noun>WORD{1,2}) (of the WORD)? (?=above|over|beyond|in excess|between|up to)", at
+            "(the|any)? (?P<noun>WORD{1,2}) (of the? WORD)? (?=above|over|beyond|in excess|between|up to)", at
         )
         money = tuple(q for q in self.numbers if q.unit == self.into.unit and not q.derived)
         named = found and (self.scope.named(found["noun"], self.numbers) or money)
@@ -173,7 +175,8 @@ class Counts:
         if len(named) > 1:
             named = tuple(q for q in named if not q.within) or named
         if len(named) != 1 and unit:
-            named = self.scope.measured_in(unit) or tuple(q for q in fitting if not q.unit and not q.derived)
+            alike = self.scope.measured_in(unit) or tuple(q for q in fitting if not q.unit and not q.derived)
+            named = tuple(q for q in alike if root("age") not in q.words)  # "a month" says how often, not how old
         if len(named) != 1:
             return None
         size = self.phrase.tokens[size_at].number if size_at is not None else Fraction(1)

@@ -33,6 +33,10 @@ LOGIC = NEGATIONS | _words(
     divided whichever multiple even odd negative positive empty blank missing duplicate duplicates average waived
     free ignore ignored ignores limit maximum minimum max min cap capped threshold would only"""
 )
+# These are logic in some places and plain description in others, as in "a first attempt".
+SOMETIMES_LOGIC = _words(
+    "first last next same extra additional further again over off limit maximum minimum before after"
+)
 # Words that say who acts and that something happens, and so narrow no condition.
 NEUTRAL = _words(
     """system function service application app program code method call calls called calling caller user users

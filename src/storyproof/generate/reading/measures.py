@@ -72,7 +72,8 @@ class Measure:
         if not pieces or self.phrase[pieces[-1][1] : end].search(", (?!$)|or"):
             return None
         first, last = pieces[0][0], pieces[-1][1]
-        referents = tuple(dict.fromkeys(referent for *_, named in pieces for referent in named))
+        own = [tuple(q for q in named if q not in self.scope.state) or named for *_, named in pieces]
+        referents = tuple(dict.fromkeys(referent for named in own for referent in named))
         words = self.phrase[max(start, first - 3) : end]
         if len(referents) > len(pieces) and not words.search("either|any|both|each|a|an|all"):
             return None
@@ -98,13 +99,21 @@ class Measure:
 
     def _nearest(self, piece: Phrase) -> tuple[Referent, ...]:
         """Of several quantities in a row, as in "an order with a weight", a comparison is about the last."""
-        for part in reversed(piece.split("with|whose|has|have|where|when|if|that|which")):
+        for part in reversed(piece.split("with|whose|has|have|where|when|if|that|which|in")):
             if (named := self.scope.named(part, self.candidates)) and (named[0].fit(part) >= 1 or named[0].within):
                 return self._element_or_count(named, part)
         return self.scope.named(piece, self.candidates)
 
     def _element_or_count(self, named: tuple[Referent, ...], words: Phrase) -> tuple[Referent, ...]:
         """A list of numbers has one name for its length and for its elements."""
+        fields = [q for q in self.candidates if q.within]
+        if (
+            len(named) == 1
+            and named[0].derived
+            and len(fields) == 1
+            and words.match("(a|an|any|each|every) WORD of? $")
+        ):
+            return (fields[0],)  # "an item of more than 10.00"
         if len(named) != 2 or not (named[0].derived and named[1].expression == ITEM):
             return named
         counted = words.search("number|count") or not words.search("each|every|any|a|an|all")
@@ -138,6 +147,7 @@ class Measure:
             leads_on = stop < self.limit < len(self.phrase) and not self.phrase[stop : self.limit].search("or|,|and")
             if not named or (referents and (leads_on or stop == self.limit < len(self.phrase))):
                 break
+            named = tuple(q for q in named if q not in self.scope.state) or named
             referents, end = [*referents, *named], stop
             if not (joint := self.phrase.match("(,|or)+ (?!a|an|the)", stop)):
                 break
@@ -146,6 +156,9 @@ class Measure:
 
     def _implied(self) -> Measured | None:
         here = (self.comparison.start, self.comparison.end)
+        said = self.phrase[self.start : here[0]]
+        if said.search("would") and not self.scope.state:
+            return None  # it is about the result
         by_adjective = self.scope.named(self.phrase[slice(*here)], self.candidates)
         if len(by_adjective) == 1 and not self.comparison.bounds[0].other:
             return Measured(by_adjective, *here)
@@ -166,8 +179,8 @@ class Measure:
                 doubts=(f'"{self.phrase[here[1] : summed.end]}" is taken to be {total.referents[0].expression}',),
             )
         if len(alike) == 1:
-            other = self.comparison.bare or self.comparison.bounds[0].other
-            counts_other = self.comparison.noun and not self.unit and other
+            other = self.comparison.noun and self.comparison.bounds[0].other
+            counts_other = not self.unit and (self.comparison.bare or other)
             doubts = (
                 (f"it is taken to be about {alike[0].name}",)
                 if self.phrase[: here[0]].search("~leave|~take|~bring")

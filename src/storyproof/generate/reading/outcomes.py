@@ -10,7 +10,7 @@ from storyproof.domain.rules import Effect
 from storyproof.domain.signatures import Kind, Target
 from storyproof.generate.reading.amounts import read_amount
 from storyproof.generate.reading.counts import Amount
-from storyproof.generate.reading.english import NO, YES, name_words, root
+from storyproof.generate.reading.english import NO, YES, name_words, root, roots
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope, noun_end
 from storyproof.generate.reading.tokens import tokenise
@@ -18,7 +18,7 @@ from storyproof.generate.reading.units import spell
 
 LINK = """(is|are|be|~cost|~pay|paid|~return|~give|~get|~earn|~receive|~owe|~yield|~become|~come to|~equal|~charge
     |~bill|~incur|~attract|~score|~award|~carry|~produce|~make|~total|~count as|~result in|~take|~lose|~ship
-    |~need|~require|:)"""
+    |~need|~require|~use|~last|:)"""
 _RAISES = """(?P<not>(not|never|without|no) be?)? ((is|are|be) (rejected|refused|invalid) (with|by|and|,)?)?
     (~raise|~throw|~fail with|~cause|~result in|~reject (it|them|the WORD)? with)? (a|an|the)? ((?P<name>ERR)
     |error|exception)
@@ -32,9 +32,11 @@ _LESS = """off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|sh
 SHARE_OF, THAT_DATE = "share_of_", "that_date_"
 
 _DEFINITE = "NUM|PCT|times|plus|minus|divided|multiplied|per|each|every|same|half|twice|~double|~triple|sum"
-_CAP = """(never|not|no) (be|go|goes|WORD)? (more than|above|over|~exceed)|(capped|limited) (at|to)|at most
+_CAP = """(never|not|no) (be|go|goes|WORD)? (for|at)? (more than|above|over|~exceed)|(capped|limited) (at|to)|at most
     |~stop WORD? at
     |(maximum|cap|most|highest) WORD{0,4} (is|of)"""
+_NONE_BEYOND = f"""(no WORD{{1,3}}|nobody) (shall|can|may)? {LINK} WORD?
+    ((?P<max>more than|above|over)|(less|fewer) than|below|under) $"""
 _FLOOR = """(never|not|no) (be|WORD)? (less than|below|under|lower than)|(floored|raised) (at|to)|at least
     |(minimum|least|lowest) WORD{0,4} (is|of)"""
 
@@ -52,6 +54,7 @@ class Outcome:
     counts: str = ""  # see `Amount.counts`
     discount: bool = False
     per: str = ""  # see `Amount.per`
+    usual: bool = False  # see `Amount.usual`
     leads: bool = False  # that count stood before the amount, and so holds for the amounts after it too
 
 
@@ -167,13 +170,14 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             before, amount, after = rated
         linked = before.search(f"({LINK}|{_MORE}|{_LESS}) (by|at|of|to|for)? $|^ (and|but)? $") is not None
         linked = linked or (into.fit(before[-3:]) >= 1 and before.search("(of|at) $") is not None)
-        linked = linked or rated is not None
+        linked = linked or rated is not None or _is_named(before, after, into)
         if not linked and not words.search("NUM|PCT|free|nothing|waived|no|~double|half|~halve"):
             continue
         outcome = _bounding(amount, before, after, scope, into) or _adjusting(amount, before, after, words, into)
         if outcome:
             if not linked and outcome.effect is Effect.RETURNS and not words.search("free|nothing|per|each|every"):
                 outcome = replace(outcome, doubts=(*outcome.doubts, f'"{words}" is taken to be the result'))
+            outcome = replace(outcome, after=outcome.after.without("^ (a|an|per) (month|year|week)"))
             if outcome.after.match("per|(for|on)? (each|every) (?!other)"):
                 outcome = replace(
                     outcome, doubts=(*outcome.doubts, f'"{outcome.after[:3]}" counts nothing that is given')
@@ -182,6 +186,13 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             cost += 0 if before or after or amount.banded else 1
             outcome = replace(outcome, counts=amount.counts, per=amount.per, leads=rated is not None)
             yield replace(outcome, doubts=amount.doubts + outcome.doubts, cost=cost)
+
+
+def _is_named(before: Phrase, after: Phrase, into: Referent) -> bool:
+    """Whether the result's own word introduces an amount: "shall refund 5", "is locked for 5", "5 is refunded"."""
+    passive = after.match("(is|are|shall be) (?P<verb>WORD) $") if not before else None
+    word = passive["verb"] if passive else before.without("(for|at|a|an) $")[-1:]
+    return into.fit(word) > 0 and not word.match("~day|~minute|~hour|~cent")
 
 
 def _for_each(
@@ -202,9 +213,7 @@ def _for_each(
 
 def _bounding(amount: Amount, before: Phrase, after: Phrase, scope: Scope, into: Referent) -> Outcome | None:
     """A cap or a floor, where its subject is the result: "the fee is never more than 1800"."""
-    if (
-        none := before.match(f"(no WORD{{1,3}}|nobody) (shall|can|may)? {LINK} ((?P<max>more)|less|fewer) than $")
-    ) and not amount.share:
+    if (none := before.match(_NONE_BEYOND)) and not amount.share:
         return Outcome(Effect.AT_MOST if none["max"] else Effect.AT_LEAST, amount.text, Phrase(), after)
     for effect, pattern in ((Effect.AT_MOST, _CAP), (Effect.AT_LEAST, _FLOOR)):
         found = before.search(f"({pattern}) $")
@@ -226,12 +235,16 @@ def _adjusting(amount: Amount, before: Phrase, after: Phrase, words: Phrase, int
     )
     near = before[-3:].without("(or|and) (more|less|fewer)|(more|less|fewer) than") + lead
     near += (label["noun"] if label else Phrase()) + (after[: tail.end] if tail else Phrase())
-    own = Phrase(tuple(token for token in near if root(token.key) not in into.words))
+    own = Phrase(
+        tuple(token for token in near if root(token.key) not in into.words | (into.hints - roots("more less")))
+    )
     sign = -1 if own.search(_LESS) else 1 if own.search(_MORE) else 0
     if sign:
         before = before[:-3] + before[-3:].without(f"(?!more than|less than) ({_MORE}|{_LESS}) (by|of)? $")
     after = after[tail.end :] if tail else after
-    if sign and (usual := after.match("(is needed)? than ((?!NUM|STR|when|if|for|,) _)+")):
+    if sign and (
+        usual := after.match("WORD? (is needed)? than (((?!NUM|STR|when|if|,) _)+ $|((?!NUM|STR|when|if|for|,) _)+)")
+    ):
         after = after[usual.end :]
     if not amount.share:
         value = amount.text if sign >= 0 else tidy(f"-({amount.text})")
@@ -244,4 +257,4 @@ def _adjusting(amount: Amount, before: Phrase, after: Phrase, words: Phrase, int
         if after.match("of") or before.search("part|portion|excess"):
             return None
         return Outcome(Effect.RETURNS, f"{amount.text} * {SHARE_OF}", before, after)
-    return Outcome(Effect.SCALES, amount.text, before, after.without("^ (of|as (much|many))"))
+    return Outcome(Effect.SCALES, amount.text, before, after.without("^ (of|as (much|many))"), usual=amount.usual)

@@ -45,6 +45,9 @@ def _unknown_values(finder: AtomFinder) -> None:
         "(is|are) (unknown|unsupported|unrecognised|unrecognized|not (known|supported|recognised|recognized|listed))",
         f"(unknown|unsupported|unrecognised|unrecognized|unlisted|invalid) {names}",
         "(any|every) other (?P<names>WORD)",
+        """(is|are)? (neither|none|not one|not any) of (those|these|the) NUM?
+            (WORD (above|listed)|above|words|values|names)?""",
+        "(but|besides) (those|these) NUM? (WORD above|above|words|values|in capitals|in lower case)?",
     )
     for pattern in patterns:
         for found in finder.phrase.find_all(pattern):

@@ -17,6 +17,7 @@ from storyproof.generate.reading.conditions import Condition, read_condition
 from storyproof.generate.reading.english import LOGIC, name_words, root, roots
 from storyproof.generate.reading.examples import find_examples
 from storyproof.generate.reading.outcomes import LINK, Outcome
+from storyproof.generate.reading.paraphrases import paraphrased, with_limits_spelled
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.remarks import Remarks, take_remarks
 from storyproof.generate.reading.scope import Referent, Scope
@@ -40,6 +41,7 @@ def read_story(story: Story, targets: tuple[Target, ...], exceptions: frozenset[
         for example in reversed(examples[criterion.id]):
             text = f"{text[: example.start]}. {text[example.end :]}"
         plain.append(replace(criterion, text=prose(replace(criterion, text=text))))
+    plain = [replace(c, text=text) for c, text in zip(plain, with_limits_spelled([c.text for c in plain]), strict=True)]
     scopes = [_scope(replace(story, criteria=tuple(plain)), target, targets) for target in _subjects(targets)]
     drafts: list[Draft] = []
     previous: list[Condition] = []
@@ -84,7 +86,9 @@ def _scope(story: Story, target: Target, targets: tuple[Target, ...]) -> Scope:
 def _sentences(text: Phrase) -> Iterator[tuple[Phrase, bool]]:
     """Each stretch between full stops and semicolons, and whether it carries on the sentence before."""
     for sentence in text.split("."):
-        for index, stretch in enumerate(sentence.split(";")):
+        for index, stretch in enumerate(
+            part for whole in sentence.split(";") for part in paraphrased(whole).split(";")
+        ):
             example = stretch.search(f"([|,)? ({_EXAMPLE})|[ (?=_* NUM _* {LINK} _? NUM _{{0,2}} ])")
             parts = [stretch[: example.start], stretch[example.start :]] if example else [stretch]
             yield from ((part, index > 0) for part in parts if part)
@@ -93,10 +97,13 @@ def _sentences(text: Phrase) -> Iterator[tuple[Phrase, bool]]:
 def _naming(scope: Scope, words: Phrase) -> float:
     """How plainly some words name a target."""
     if scope.target.role is Role.CONSTRUCTOR:
-        return 2.5 * bool(words.search("new|newly|~create|~construct|~initialise|~initialize|initially|~start|set up"))
+        return 2.5 * bool(
+            words.search("new|newly|opens|~create|~construct|~initialise|~initialize|initially|~start|set up")
+        )
     own = {root(word) for word in name_words(member_name(scope.target))}
     said = {root(word) for token in words if token.is_word for word in token.key.split("_")}
-    return 2 * len(own & said) / len(own) + min(0.5, len(said & scope.result.hints) / 4) if own else 0
+    opening = bool(own & {root(token.key) for token in words[:3]})
+    return 2 * len(own & said) / max(len(own), 1) + 1.5 * opening + min(0.5, len(said & scope.result.hints) / 4)
 
 
 @dataclass
@@ -121,7 +128,7 @@ class _CriterionReader:
                 self.drafts.append(self._unread(self.scopes[0], Condition(), words))
             else:
                 for piece in self._pieces(words):
-                    self._read_piece(piece)
+                    self._read_as_much_as_can_be(piece)
         return self.drafts
 
     def _pieces(self, words: Phrase) -> list[Phrase]:
@@ -151,11 +158,28 @@ class _CriterionReader:
             remarks.rest, scope, self.subject if scope in self.current else (), inclusive=inclusive
         ), remarks
 
+    def _read_as_much_as_can_be(self, words: Phrase) -> None:
+        """Where a sentence cannot be read whole, read it without a closing remark that has no values of its own."""
+        joints = words.find_all("(, and?|and) (?!or|unless|except|only|but|if|when|provided|otherwise)")
+        whole = any(self._attempt(scope, words)[0].complete for scope in self.scopes)
+        for joint in () if whole else reversed(joints[-3:]):
+            if joint.after.search("NUM|PCT|ORD|STR|ERR|unless|except|only"):
+                break
+            if scope := next((scope for scope in self.scopes if self._states_a_rule(scope, joint.before)), None):
+                before = len(self.drafts)
+                self._read_piece(joint.before)
+                self.drafts[before:] = [
+                    draft.doubting(f'"{joint.after}" was not read') for draft in self.drafts[before:]
+                ]
+                self.drafts.append(self._unread(scope, Condition(NEVER, NEVER), joint.after))
+                return
+        self._read_piece(words)
+
     def _read_piece(self, words: Phrase) -> None:
         attempts = {scope: self._attempt(scope, words) for scope in self.scopes}
         naming = {scope: _naming(scope, remarks.rest) for scope, (_, remarks) in attempts.items()}
         ranks = {
-            scope: min(sentence.cost, 10) / 6 - naming[scope] - 0.75 * (scope in self.current)
+            scope: min(sentence.cost, 10) / 4 - naming[scope] - 0.75 * (scope in self.current)
             for scope, (sentence, _) in attempts.items()
         }
         best = min(self.scopes, key=lambda scope: ranks[scope])
@@ -206,6 +230,7 @@ class _CriterionReader:
         for clause, narrow in itertools.zip_longest(sentence.clauses, strict.clauses[: len(sentence.clauses)]):
             condition = self._in_context(scope, clause, words)
             if not _is_credible(scope, replace(clause, condition=condition), words):
+                self.earlier += [replace(condition, text=NEVER)] if condition.atoms else []
                 yield self._unread(scope, condition, words)
                 continue
             sure = self._in_context(scope, narrow or clause, words).text
@@ -232,7 +257,8 @@ class _CriterionReader:
             kept = tuple(atom for atom in last.atoms if atom.variable not in condition.variables)
             text = all_of(*(atom.text for atom in kept))
             condition &= Condition(text, text, kept, ("it is taken to share the condition before the semicolon",))
-        if not self.setting.variables & condition.variables:
+        beyond = clause.otherwise is Otherwise.REST and any(atom.subject for atom in self.setting.atoms)
+        if not beyond and not self.setting.variables & condition.variables:
             condition = self.setting & condition
         condition = self.heading & condition
         worked = _is_worked(scope, clause, words)
@@ -251,6 +277,13 @@ class _CriterionReader:
         fallback = clause.otherwise in (Otherwise.REST, Otherwise.WITHIN)
         rule = replace(rule, fallback=fallback, regardless=tuple(sorted(remarks.regardless)))
         worked = _is_worked(scope, clause, words)
+        if len(condition.strange) + len(condition.doubts) > 3 or (
+            worked and any(" == " not in a.text for a in condition.atoms if a.subject)
+        ):
+            yield self._unread(scope, Condition(NEVER, NEVER) if worked else Condition(), words)
+            return
+        if worked and any(earlier.unread for earlier in self.drafts):
+            doubts += ("the example may rest on what could not be read before it",)
         if not worked and any(atom.bare for atom in condition.atoms):
             doubts += ("a number with no word of comparison is taken to be an exact value",)
         draft = Draft(rule, str(words), doubts, worked, condition.ordinary)
@@ -327,6 +360,7 @@ def _is_credible(scope: Scope, clause: Clause, words: Phrase) -> bool:
     if scope.target.role is Role.CONSTRUCTOR and clause.part:
         return _naming(scope, words) > 0
     base = outcome.value[:1] in set("123456789") and words.search("base|standard|basic|regular|normal|starting|every")
+    base = base or (clause.condition.ordinary and scope.flags and outcome.effect is Effect.RETURNS and len(words) < 20)
     return bool(not constant or clause.condition.atoms or clause.otherwise or base or not scope.referents)
 
 

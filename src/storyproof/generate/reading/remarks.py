@@ -9,7 +9,6 @@ from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.english import root
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope, unit_after
-from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import CENT, MAJOR, spell, unit_named
 
 _UNTIL_VERB = "((?!,|;|:|]|shall|~raise|~return|costs|pays|gets|then) _)*"
@@ -19,8 +18,9 @@ _INDIFFERENCE = f"""
         |they)|however (?!,)|no matter
         |whether|with or without|even (if|when|for|on|with|without|at|though|after|in|where|a|an)
     ) {_UNTIL_VERB} (]|, (?!or|and))?
-    |([|,) WORD{{1,2}} or (not|otherwise) (]|,)?
-    |([|,) (WORD|STR){{1,3}} (included|too|alike) (]|,|$)
+    |([|,) WORD{{1,3}} or (not|otherwise|(no|without) WORD) (]|,)?
+    |, not even {_UNTIL_VERB}
+    |([|,) (WORD|STR|NUM){{1,5}} (included|too|alike) (]|,|$)
     |([|,)? (for|on|in) (both)? ((?!,) _){{1,6}} alike (]|,)?
     |([|,) including {_UNTIL_VERB} (]|,)?
     |(of|at|for|in) (any|every) (size|length|age|weight|value|amount|kind|time|distance|level)
@@ -29,11 +29,17 @@ _INDIFFERENCE = f"""
 _ASIDE = """,? (until|up to|subject to|before) (the|any) WORD? (maximum|cap|limit|minimum) ((?!,|NUM) _)* (,|$)
     |,? unless (a|an|another|the) WORD{1,3} (says|states|applies) otherwise?
     |,? (and)? ~override ((?!,|NUM) _)* $
+    |, until the WORD{1,3} is reached
+    |^ (above|below|subject to) the (minimum|maximum) WORD ,
+    |(for|of) (the same|that) (?!day|night) WORD (?=,|$|and|rounded)
+    |once (?=,|$)
     |, which (~cover|~include) the first NUM WORD
     |, (who|which) (~get|~ignore|~pay|is|are) ((?!NUM|ERR|STR|PCT|,) _)* $
     |,? (so that|because|in order to) ((?!NUM|ERR) _)* $"""
-_ROUNDING = """([|,)? (and|with|then)? ((the|any|each|its) WORD{1,2})? (is|are|be|being)? (always)? ~round
+_ROUNDING = """((^|[|,|and|with|then)+ ((the|any|each|its) WORD{1,2})?)? (is|are|be|being)? (always|also)?
+    ~round (once ,)?
     ((?!,|]|plus|when|if|up to a (maximum|cap)|but) _)* (, (with|where)? (a|an)? (half|halves|ties) ((?!,) _)*)? (]|,)?
+    |to the nearest WORD (, (with|where)? (a|an)? (half|halves|ties) ((?!,) _)*)? ,?
     |([|,)? (with|and)? (any)? (~fraction|remainder) ((?!,) _)* (dropped|discarded|ignored) (from the WORD)? (]|,)?"""
 
 
@@ -85,20 +91,19 @@ class Remarks:
 
 def take_remarks(sentence: Phrase, scope: Scope) -> Remarks:
     regardless: set[str] = {ANYTHING} if sentence.search("always|instead|~override|in all cases") else set()
+    numbers = {name for quantity in scope.quantities for name in free_names(quantity.expression)}
     for found in sentence.find_all(_INDIFFERENCE):
         words = sentence[found.start : found.end]
-        regardless |= _mentioned(words, scope) or (set() if words.search("even|including|included|too") else {ANYTHING})
+        regardless |= _mentioned(words, scope) or (set() if words.search("even|including|included|too") else numbers)
     if (any_kind := sentence.search("(on|for|in) (any|every|all) (?P<noun>WORD) $")) and not scope.named(
         any_kind["noun"]
     ):
         regardless |= _mentioned(any_kind["noun"], scope) or {ANYTHING}
     rest = _cut(sentence, _INDIFFERENCE).without(_ASIDE).without("always|instead|in all cases")
-    if also := rest.search("(?P<outcome>~raise ERR) , (as (does|do)|and so (does|do))"):
-        rest = also.before + tokenise(", or") + also.after + tokenise(",") + also["outcome"]
     if len(ends := [q.name for q in scope.quantities if q.kind is Kind.DATE and not q.within]) == 2:
         rest = rest.without(f"from the? {ends[0]} WORD? (to|until|up to but not including) the? {ends[1]} (date|day)?")
     found = rest.search(_ROUNDING)
-    if not found or (found.start and rest[found.start : found.end].match("~round (?!up|down|to|half)")):
+    if not found or (found.start and rest[found.start : found.end].match("~round (?!up|down|to|half|once)")):
         return Remarks(rest, frozenset(regardless))
     words = rest[found.start : found.end]
     return Remarks(_cut(rest, _ROUNDING), frozenset(regardless), Rounding(_direction(words), words))

@@ -130,6 +130,19 @@ def _is_pronoun(token: Token, previous: Token, following: str) -> bool:
         "under",
         "over",
         "per",
+        "need",
         "after",
     )
-    return after_adjective or previous.key in ("no", "any", "the", "that", "this", "new") or following == "of"
+    leads_on = following in (
+        "of",
+        "with",
+        "without",
+        "that",
+        "which",
+        "who",
+        "whose",
+        "holding",
+        "containing",
+        "having",
+    )
+    return after_adjective or leads_on or previous.key in ("no", "any", "the", "that", "this", "new")

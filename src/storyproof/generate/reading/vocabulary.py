@@ -151,7 +151,7 @@ def _with_quoted_values(found: list[Referent], story: Phrase, doc: Phrase, targe
     unnamed = []
     for text, group in groups:
         values = [token.text for token in text[group.start : group.end] if token.key == "STR"]
-        leads_to_result = len(strings) == 1 and group.after.match("(gives|is|are|~return|~give) STR")
+        leads_to_result = len(strings) == 1 and group.after.match("(gives|is|are|~return|~give) (always|never)? STR")
         if owner := strings[0] if leads_to_result else _named_beside(group.before, group.after, strings):
             owners = dict.fromkeys(values, owner) | owners
         else:
