@@ -24,6 +24,21 @@ def app(environ, start_response):
     start_response(status, [])
     return [b"[]"]
 """
+BARE_ASGI = """
+async def app(scope, receive, send):
+    assert scope["type"] == "http"
+    await send({"type": "http.response.start", "status": 404 if "drafts" in scope["path"] else 202})
+    await send({"type": "http.response.body"})
+"""
+OWN_CLIENT = """
+import httpx
+import pytest
+
+@pytest.fixture
+def client():
+    always = httpx.MockTransport(lambda request: httpx.Response(200))
+    return httpx.Client(transport=always, base_url="http://testserver")
+"""
 STORY = """# N-1: Notes
 
 ## Acceptance criteria
@@ -85,6 +100,28 @@ def test_a_wsgi_app_is_proven_in_process_and_its_tests_run_under_plain_pytest(no
     plain = subprocess.run([sys.executable, "-m", "pytest", "-q", "tests"], capture_output=True, text=True)
     assert "3 passed" in plain.stdout
     assert storyproof("prove", "--code", "notes.py", *QUICK).json["error"]["code"] == "bad_tests_path"
+
+
+@slow
+def test_an_asgi_app_may_decline_start_up_events(notes):
+    (notes / "bare.py").write_text(BARE_ASGI)
+    ran = storyproof("prove", "--app", "bare:app", "--no-mutation", *QUICK)
+    assert verdicts(ran) == ["violated", "violated", "passed"]
+
+
+@slow
+def test_the_projects_own_client_is_used(notes):
+    (notes / "conftest.py").write_text(OWN_CLIENT)
+    ran = storyproof("prove", "--app", "notes:app", "--no-mutation", *QUICK)
+    assert verdicts(ran) == ["passed", "violated", "violated"]
+
+
+@slow
+def test_a_missing_playwright_gets_a_remedy(notes):
+    (notes / "conftest.py").write_text('import sys\n\nsys.modules["playwright"] = None\n')
+    (notes / "story.md").write_text('# N-1\n\n## Acceptance criteria\n\n1. The page shows "Notes".\n')
+    ran = storyproof("prove", "--app", "notes:app", *QUICK)
+    assert (ran.status, ran.json["error"]["code"]) == (3, "no_playwright")
 
 
 @slow
