@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,13 @@ _LIMITS = {"buffer_pool_size": 512 << 20, "max_db_size": 64 << 30, "max_num_thre
 class EmbeddedGraph:
     """An open graph. See `Graph`."""
 
-    def __init__(self, connection: Any) -> None:
-        self._connection = connection
+    def __init__(self, connect: Callable[[], Any]) -> None:
+        self._connect = connect
 
     def execute(self, cypher: str, rows: Sequence[Row] | None = None) -> list[list[Any]]:
-        return list(self._connection.execute(cypher, {"rows": rows} if rows else {}).get_all())
+        # A connection holds on to the parameters of all its statements, so each gets its own.
+        with self._connect() as connection:
+            return list(connection.execute(cypher, {"rows": rows} if rows else {}).get_all())
 
     def typed(self, expression: str, type_: str) -> str:
         return expression if type_ == "STRING" else f"CAST({expression} AS {type_})"
@@ -46,13 +48,14 @@ class EmbeddedGraph:
 
     def query(self, cypher: str) -> tuple[list[str], list[list[Any]]]:
         """The columns and rows of a user's query, as JSON values. Of several statements, the last counts."""
-        self._connection.set_query_timeout(_QUERY_SECONDS * 1000)
         try:
-            answer = self._connection.execute(cypher.encode(errors="replace").decode())
-            answer = answer[-1] if isinstance(answer, list) else answer
-            if answer.get_num_tuples() > _MOST_ROWS:
-                raise InputError("too_large", f"the query gives more than {_MOST_ROWS:,} rows; add a LIMIT")
-            return answer.get_column_names(), _json_value(answer.get_all())
+            with self._connect() as connection:
+                connection.set_query_timeout(_QUERY_SECONDS * 1000)
+                answer = connection.execute(cypher.encode(errors="replace").decode())
+                answer = answer[-1] if isinstance(answer, list) else answer
+                if answer.get_num_tuples() > _MOST_ROWS:
+                    raise InputError("too_large", f"the query gives more than {_MOST_ROWS:,} rows; add a LIMIT")
+                return answer.get_column_names(), _json_value(answer.get_all())
         except RuntimeError as error:
             remedy = "the graph mirrors the stored runs, so a query may only read it"
             remedy = remedy if "read-only" in str(error) else "docs/runs.md lists the labels and properties"
@@ -68,9 +71,8 @@ def embedded_graph(path: Path, *, writing: bool) -> Iterator[EmbeddedGraph]:
         with (
             FileLock(f"{path}.turn", timeout=_PATIENCE_SECONDS),
             ladybug.Database(path, read_only=not writing, **_LIMITS) as database,  # type: ignore[arg-type]
-            ladybug.Connection(database) as connection,
         ):
-            graph = EmbeddedGraph(connection)
+            graph = EmbeddedGraph(lambda: ladybug.Connection(database))
             if writing:
                 graph.create_tables()
             yield graph
