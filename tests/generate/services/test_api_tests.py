@@ -157,6 +157,14 @@ def test_ordinary_values_keep_within_the_limits_of_the_whole_story(api):
     assert '"username": text(4)' in "".join(reading.drafts[0].lines)
 
 
+@pytest.mark.parametrize(
+    ("values", "excused"), [("", "400, 401, 403, 404, 409, 422"), ('with body "Hi"', "401, 403, 404, 409")]
+)
+def test_a_refusal_is_excused_only_by_what_the_story_left_open(api, values, excused):
+    (draft,) = read(api, f"POST /articles/{{slug}}/comments {values} returns 200.").drafts
+    assert f"if response.status_code in ({excused}):" in "".join(draft.lines)
+
+
 def test_each_row_of_a_table_is_a_test(api):
     table = ExampleTable(("limit", "status"), (("0", "422"), ("5", "200")))
     titles = [draft.title for draft in read(api, "GET /articles:", tables=(table,)).drafts]

@@ -226,7 +226,12 @@ class ApiWriter:
                 script.forget()
             parts = script.request(*asked)
         script.add("response = {}", parts)
-        self._rule_out_our_own_faults(script, operation, read, attempt)
+        controlled = _needs_a_control(operation, read, attempt)
+        if doubtful := _doubtful(operation, read, attempt, controlled=controlled):
+            script.add(f"if response.status_code in {tuple(doubtful)}:  # not for the story's reason")
+            script.add("arranged(response)", indent="    ")
+        if controlled:
+            self._add_control(script, operation, attempt)
         how = _described(read, attempt)
         expected = f"anything but {attempt.outcome}" if attempt.spared else str(attempt.outcome)
         script.add(f"assert {_status_check(attempt)}, told(response, {source(f'{expected} {how}'.strip())})")
@@ -234,31 +239,47 @@ class ApiWriter:
         title = f"{operation.method} {how or operation.path} {'not ' * attempt.spared}{attempt.outcome}"
         return Draft(title, tuple(script.fixtures), tuple(script.lines), basis)
 
-    def _rule_out_our_own_faults(
-        self, script: Script, operation: Operation, read: Situation, attempt: _Attempt
-    ) -> None:
-        """A refusal may be due to a value or a caller that the story did not give. That is no violation."""
-        about_the_caller = read.caller is not None and attempt.outcome.refused and not read.varied
-        changed = {one: value for one, value in attempt.values.items() if one.place != "path" and value is not ...}
-        plain = attempt.values.keys() == changed.keys() and Change.UNKNOWN not in changed.values()
-        if (changed or read.body) and plain and operation.described and not signs_in(operation) and read.times == 1:
-            script.add("if response.is_client_error:  # the same request with ordinary values must go through")
-            usual = self._habits.callers.get(operation, self._habits.usual_caller)
-            caller = usual if attempt.outcome.refused and {401, 403} & {*attempt.outcome.statuses} else attempt.caller
-            script.add("arranged({})", script.request(operation, caller, {}, indent="    "), "    ")
-            return
-        has_input = operation.writes or any(one.required for one in operation.fields)
-        doubtful = {404, 409} if has_input else set()
-        doubtful |= {400, 422} if has_input and read.body is None else set()
-        doubtful |= {401} if read.caller not in (ANONYMOUS, IMPOSTOR) else set()
-        doubtful |= {403} if read.caller is None else set()
-        if read.times > 1:
-            doubtful.clear()  # the requests before it have shown that all else is right
-        elif not attempt.outcome.statuses and attempt.outcome.refused:
-            doubtful -= {401, 403} if about_the_caller else {400, 404, 409, 422}
-        if doubtful := doubtful - set(attempt.outcome.statuses):
-            script.add(f"if response.status_code in {tuple(sorted(doubtful))}:  # not for the story's reason")
-            script.add("arranged(response)", indent="    ")
+    def _add_control(self, script: Script, operation: Operation, attempt: _Attempt) -> None:
+        usual = self._habits.callers.get(operation, self._habits.usual_caller)
+        caller = usual if attempt.outcome.refused and {401, 403} & {*attempt.outcome.statuses} else attempt.caller
+        script.add("if response.is_client_error:  # the same request with ordinary values must go through")
+        script.add("arranged({})", script.request(operation, caller, {}, indent="    "), "    ")
+
+
+def _needs_a_control(operation: Operation, read: Situation, attempt: _Attempt) -> bool:
+    """Whether an ordinary request can show that a refusal is due to the story's value, and not to a made-up one."""
+    changed = {one: value for one, value in attempt.values.items() if value is not ...}
+    if any(one.place == "path" or value is Change.UNKNOWN for one, value in changed.items()):
+        return False
+    is_comparable = operation.described and not signs_in(operation) and read.times == 1
+    return is_comparable and bool(changed or read.body) and not _is_given_in_full(operation, read, attempt)
+
+
+def _is_given_in_full(operation: Operation, read: Situation, attempt: _Attempt) -> bool:
+    """Whether the story itself spells out a whole request that must succeed."""
+    needed = [one for one in operation.fields if one.required and one.place != "path"]
+    given = [attempt.values.get(one, ...) for one in needed]
+    is_whole = read.body is not None or (bool(given) and all(isinstance(value, str | int | float) for value in given))
+    return is_whole and not attempt.outcome.refused
+
+
+def _doubtful(operation: Operation, read: Situation, attempt: _Attempt, *, controlled: bool) -> list[int]:
+    """The statuses that a value, a caller or data which the story did not give could explain. They violate nothing."""
+    outcome, doubtful = attempt.outcome, set()
+    if controlled:  # the story's own value may be there already
+        return [409] if not outcome.refused and any(isinstance(v, str) for v in attempt.values.values()) else []
+    if read.times > 1:  # the requests before it have shown that all else is right
+        return []
+    if operation.writes or any(one.required for one in operation.fields):
+        doubtful |= {404, 409}
+        if read.body is None and not _is_given_in_full(operation, read, attempt):
+            doubtful |= {400, 422}
+    doubtful |= {401} if read.caller not in (ANONYMOUS, IMPOSTOR) or signs_in(operation) else set()
+    doubtful |= {403} if read.caller is None else set()
+    if outcome.refused and not outcome.statuses:
+        doubtful -= {401} if signs_in(operation) else set()
+        doubtful -= {401, 403} if read.caller is not None and not read.varied else {400, 404, 409, 422}
+    return sorted(doubtful - {*outcome.statuses})
 
 
 def _changing(operation: Operation, outcome: Outcome) -> Operation | None:
