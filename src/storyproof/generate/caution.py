@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from storyproof.domain.conversion import exact, literal
 from storyproof.domain.expressions import ExpressionError, Undefined, evaluate, free_names
-from storyproof.domain.rules import ALWAYS, Effect, Rule
+from storyproof.domain.rules import ALWAYS, NEVER, Effect, Rule
 from storyproof.domain.signatures import Kind, Role, Target, Type
 from storyproof.domain.values import Value
 from storyproof.domain.verdicts import Basis
@@ -19,9 +19,6 @@ _BEHAVIOUR = re.compile(
         free|only|never|unless|except|double\w*|twice|half|extra|more|less|discount\w*|surcharge\w*|round\w*|cap\w*
         |maximum|minimum|limit\w*|waived?|exempt\w*|instead|must|not|no|refus\w+|reject\w+|invalid|ignor\w+
     )\b"""
-)
-_ADJUSTS = re.compile(
-    r"(?i)\b(add\w*|plus|extra|more|less|off|discount\w*|surcharge\w*|double\w*|half|waived?|free)\b|%"
 )
 
 
@@ -93,7 +90,7 @@ def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point],
             refuted |= dict.fromkeys((rule.id for rule in suspects), example.rule.in_words())
             if example.doubts or example.rule.basis is Basis.MODEL:
                 refuted[example.rule.id] = expected.rules[0].in_words()
-    unread = [d for d in drafts if d.unread and d.rule.target == book.target.id and d.rule.when == ALWAYS]
+    unread = [draft for draft in drafts if draft.unread]
     checked = []
     for draft in drafts:
         if refuted.get(draft.rule.id):
@@ -107,7 +104,7 @@ def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point],
                 )
             elif doubting and _is_out_of_context(draft, drafts, book.target):
                 draft = replace(draft, rule=replace(draft.rule, when=ALWAYS)).given_up("it could not be put in a rule")
-            elif draft.rule.effect is Effect.ACCEPTS and any(other.rule.value for other in unread):
+            elif draft.rule.effect is Effect.ACCEPTS and any(o.rule.value and o.rule.when == ALWAYS for o in unread):
                 draft = draft.given_up("another criterion raises errors, and could not be put in a rule")
             elif doubt := doubting and _exposed_to(draft, unread, book):
                 draft = draft.doubting(doubt)
@@ -133,12 +130,16 @@ def _is_out_of_context(draft: Draft, drafts: Sequence[Draft], target: Target) ->
 
 
 def _exposed_to(draft: Draft, unread: list[Draft], book: Rulebook) -> str:
-    """Why what was not read might overrule a draft. Refusals are safe: they are seldom lifted by another clause."""
+    """Why what was not read might overrule a draft. An error or a refusal is seldom lifted by another clause."""
     rule = draft.rule
     sibling = [other for other in unread if other.rule.criterion == rule.criterion and _BEHAVIOUR.search(other.words)]
     if sibling:
         return "the rest of its criterion could not be read"
-    if rule.effect is Effect.RAISES or (rule.value == "False" and not draft.rule.fallback):
+    if rule.effect is Effect.RAISES:
+        return ""
+    if errors := [other for other in unread if other.rule.value]:
+        return f"{errors[0].rule.criterion} raises errors, and could not be read"
+    if rule.value == "False" and not rule.fallback and book.target.role is Role.FUNCTION:
         return ""
     read = frozenset().union(*(other.names for other in book.rules))
     if missed := [
@@ -154,6 +155,7 @@ def _exposed_to(draft: Draft, unread: list[Draft], book: Rulebook) -> str:
         and not draft.rule.fallback
     )
     for other in unread:
-        if (_ADJUSTS if firm else _BEHAVIOUR).search(other.words) or other.rule.value:
+        placed = other.rule.when not in (ALWAYS, NEVER)  # then its inputs are left out of a fixed outcome's tests
+        if not (firm and placed) and _BEHAVIOUR.search(other.words):
             return f"{other.rule.criterion} could not be read, and may overrule it"
     return ""

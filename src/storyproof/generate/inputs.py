@@ -36,6 +36,7 @@ def make_pool(book: Rulebook, parameters: Sequence[Parameter]) -> list[Point]:
     bases = [
         plain | dict(zip(settings, values, strict=True)) for values in _some([options[name] for name in settings], 12)
     ]
+    bases += [plain | {name: 1999} for name, values in options.items() if repr(1999) in map(repr, values)]
     bases = list({repr(base): base for base in (*bases, *_meeting(book, plain, options))}.values())
     varied = [base | {name: value} for base in bases for name, values in options.items() for value in values[:150]]
     pool = _distinct([*bases, *varied[:: 1 + len(varied) // (MAX_SAMPLES * 3)], *samples])

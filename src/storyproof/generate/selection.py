@@ -178,7 +178,8 @@ class Selector:
         if not (fixed and exact) or rule.fallback:
             return
         limits = {value for value in constants(rule.when) if isinstance(value, Fraction)}
-        unknown_errors = any(r.effect is Effect.UNREAD and r.value for r in self.book.rules)
+        errors = [r for r in self.book.rules if r.effect is Effect.RAISES or (r.effect is Effect.UNREAD and r.value)]
+        unknown_errors = any(r.effect is Effect.UNREAD or r.basis is Basis.MODEL for r in errors)
         near: dict[int, Check] = {}
         for index in self._beside(rule):
             point, there = self.subject.pool[index], self.book.expect(self.subject.pool[index], rule.part)
@@ -257,6 +258,9 @@ class Selector:
         """What makes an input worth testing: the limits that it touches, how its parts round, which tests decide."""
         point = self.subject.pool[index]
         settings = [(path, value) for path, value in _leaves(dict(point)) if isinstance(value, bool | Member)]
+        # A share of a tiny amount can round to nothing, and so hide that it was charged.
+        large = [name for name, value in point.items() if type(value) in (int, Decimal) and value > 1000]
+        large = [] if rule.effect is Effect.RAISES else [name for name in large if name not in free_names(rule.when)]
         seen: list[tuple[str, str, Value]] = []
         self.book.applies(rule, point, lambda *event: seen.append(event))
         truths = tuple(dict.fromkeys((key, value) for key, kind, value in seen if kind == "truth"))
@@ -274,7 +278,7 @@ class Selector:
                 yield "side", key, gap > 0  # another criterion's limit is for its own tests to meet
             elif abs(gap) == nearest[side] and (alone or not own):
                 yield "nearest", side
-                yield from (("nearest", side, setting) for setting in settings if own)
+                yield from (("nearest", side, setting) for setting in (*settings, *large) if own)
             elif abs(gap) > 4 * nearest[side] and own:
                 yield "far", side
         for key, kind, value in seen:

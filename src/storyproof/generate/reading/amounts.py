@@ -113,6 +113,10 @@ class _Reader:
         return Amount(f"same({', '.join(f'{name}={value}' for name, value in settings.items())})", found.end)
 
     def extreme(self, at: int) -> Amount | None:
+        if (gap := self.phrase.match("the difference (between (them|the NUM))?  (?!between|of)", at)) and len(
+            self.numbers
+        ) == 2:
+            return Amount(f"abs({self.numbers[0].expression} - {self.numbers[1].expression})", gap.end)
         pattern = "the (smaller|lesser|lower|(?P<max>greater|larger|higher)|(?P<gap>difference)) (of|between)"
         if (found := self.phrase.match(pattern, at)) and (first := self.sum(found.end)):
             joint = self.phrase.match("and|or", first.end)
@@ -249,7 +253,7 @@ class _Reader:
         known = quantity.words | quantity.hints | self.scope.topic
         odd = [
             t.text
-            for t in noun.without("the|a|an|of|its|one|full|whole|entire|original")
+            for t in noun.without("the|a|an|of|its|one|all|full|whole|entire|original")
             if root(t.key) not in known and t.key not in NEUTRAL
         ]
         if any(word in ("non", "remaining") or (word[:2] == "un" and root(word[2:]) in known) for word in odd):

@@ -98,12 +98,14 @@ class AtomFinder:
         first = subject.referents[0]
         if comparison.bare and first.fit(self.phrase[subject.start : subject.end]) < 1:
             doubts.append(f"{self.phrase[comparison.start : comparison.end]} is taken to be {first.name}")
+        unit = self.phrase[comparison.end : comparison.end + 1]
+        counted = bool(unit) and unit == comparison.noun and first.fit(unit) > 0
         others = [bound.other for bound in comparison.bounds if bound.other]
         within = next((r.within for r in (*subject.referents, *others) if r.within), "")
         equal = comparison.bounds[0].operator == "==" and len(tests) == len(comparison.bounds) == 1
         return Atom(
             min(subject.start, comparison.start),
-            max(subject.end, comparison.end),
+            max(subject.end, comparison.end + counted),
             (all_of if subject.jointly else any_of)(*tests),
             first.expression,
             within,

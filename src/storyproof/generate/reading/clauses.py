@@ -26,6 +26,7 @@ from storyproof.generate.reading.scope import Referent, Scope
 _COMPARATIVE = "(a|an|any|anything|with)? ({}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than)"
 _OTHERWISE = f"""otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that|if not $
     |(neither|none) of the WORD? (rules|conditions|criteria|above) above? ~apply|no other (rule|criterion) ~apply
+    |(anyone|anybody|anything) ({LESS}|{MORE}) or ({LESS}|{MORE}) (?!than)
     |in (all|any|every) other ~case|(any|all|every) other WORD?|(all|the) (others|rest)
     |(?P<more>(above|beyond|after|over) (that|this)|{_COMPARATIVE.format(MORE)})
     |(?P<less>(below|under) (that|this)|{_COMPARATIVE.format(LESS)})"""

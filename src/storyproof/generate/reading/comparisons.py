@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.phrases import Found, Phrase, Token
 from storyproof.generate.reading.scope import Referent, Scope, noun_end, unit_after
 from storyproof.generate.reading.units import Unit, spell
@@ -202,6 +203,16 @@ def _operand(
     # A verb may follow the noun, so the shortest stretch that names a quantity best is the operand.
     fits = [(scope.named(phrase[start:stop]), stop) for stop in range(start + 1, end + 1)]
     named = [(-others[0].fit(phrase[start:stop]) // 1, stop, others[0]) for others, stop in fits if len(others) == 1]
+    dates = tuple(q for q in scope.quantities if q.kind is Kind.DATE and not q.within)
+    if (
+        len(dates) == 2
+        and end > start
+        and not named
+        and phrase[found.start : found.end].search("before|after|earlier|later")
+    ):
+        # With two dates and one of them named, "before the purchase" can only be about the other.
+        rest = set(dates) - set(scope.named(found.before[-6:], dates))
+        named = [(0, end, rest.pop())] if len(rest) == 1 else []
     if not named:
         return None
     _, end, other = min(named, key=lambda entry: entry[:2])

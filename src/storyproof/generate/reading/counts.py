@@ -17,7 +17,7 @@ ALLOWANCE = "allowance_"
 _STARTED = "started|commenced|begun|part|partial"
 _WHOLE = "whole|full|complete|completed"
 _EXTRA = "extra|additional|further|subsequent|excess|following|other"
-_PER = f"""(per|(for|on|of)? (each|every)|a|an) (?P<kind>({_STARTED}|{_WHOLE}|{_EXTRA}|or)*)
+_PER = f"""((is|are) WORD (?=for|per))? (per|(for|on|of)? (each|every)|a|an) (?P<kind>({_STARTED}|{_WHOLE}|{_EXTRA}|or)*)
     ((block|step|group|period) of)? (?P<size>NUM)? (?P<more>({_STARTED}|{_WHOLE}|{_EXTRA})*)"""
 _OR_PART = "(,|[)? or (part|fraction) (thereof|of (one|it|(a|an|the) WORD|NUM)|(?!of|over|above|beyond) WORD)? (,|])?"
 _ABOVE = """(that is)? (beyond|above|over|after|past|in excess of|exceeding|more than)
@@ -83,6 +83,11 @@ class Counts:
                 if self.is_own(upper.end - 1) or (upper.phrase[end : upper.end].search("maximum") and not counts):
                     break
                 high, end = self.limit(upper, quantity, size)
+            elif least := self.phrase.match(",? (for|with) a minimum of (?P<limit>NUM) (?P<noun>WORD)", end):
+                if quantity.fit(least["noun"]) < 1 or self.is_own(least.end - 2):
+                    break
+                quantity = replace(quantity, expression=f"max({quantity.expression}, {spell(least.number('limit'))})")
+                end = least.end
             elif band := self.phrase.match("from (?P<low>NUM|ORD) to (?P<limit>NUM|ORD)", end):
                 low, (high, end) = spell(band.number("low") - 1), self.limit(band, quantity, size)
             else:

@@ -48,6 +48,10 @@ class Measure:
         if future := self._after_the_call():
             return future
         after, before = self._after(), self._before()
+        if before and before.end == self.comparison.start and not (after or self.unit or before.referents[0].unit):
+            # "Children under 5" counts years, not children.
+            of_age = self.phrase.match("under|over", before.end) and root("age") not in before.referents[0].words
+            before = (self._likeliest(list(self.candidates)) if of_age and not self.comparison.noun else None) or before
         by_name = after and after.referents[0].fit(self.phrase[after.start : after.end] + self.comparison.noun) >= 1
         if after and before and len(before.referents) == 1 and before.referents != after.referents:
             weak = before.referents[0].fit(self.phrase[before.start : before.end]) < 1

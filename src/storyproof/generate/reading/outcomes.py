@@ -170,6 +170,7 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             before, amount, after = rated
         linked = before.search(f"({LINK}|{_MORE}|{_LESS}) (by|at|of|to|for)? $|^ (and|but)? $") is not None
         linked = linked or (into.fit(before[-3:]) >= 1 and before.search("(of|at) $") is not None)
+        linked = linked or before.search("(~pay|~charge|~give|~award|~bill) (a|an|the) WORD{1,2} $") is not None
         linked = linked or rated is not None or _is_named(before, after, into)
         if not linked and not words.search("NUM|PCT|free|nothing|waived|no|~double|half|~halve"):
             continue

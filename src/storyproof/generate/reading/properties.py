@@ -28,6 +28,7 @@ def find_properties(finder: AtomFinder) -> None:
     _unknown_values(finder)
     _duplicates(finder)
     _same_day(finder)
+    _equal_pair(finder)
     _emptiness(finder)
     _missing(finder)
     _multiples(finder)
@@ -44,7 +45,7 @@ def _unknown_values(finder: AtomFinder) -> None:
             ((?!STR|,|or) _){0,5} (above|listed|named|known|supported|these|those) (above|here|WORD $)?""",
         "(is|are) (unknown|unsupported|unrecognised|unrecognized|not (known|supported|recognised|recognized|listed))",
         f"(unknown|unsupported|unrecognised|unrecognized|unlisted|invalid) {names}",
-        "(any|every) other (?P<names>WORD)",
+        "(any|every) other (?P<names>WORD ((,|or) WORD)*)",
         """(is|are)? (neither|none|not one|not any) of (those|these|the) NUM?
             (WORD (above|listed)|above|words|values|names)?""",
         "(but|besides) (those|these) NUM? (WORD above|above|words|values|in capitals|in lower case)?",
@@ -69,6 +70,14 @@ def _same_day(finder: AtomFinder) -> None:
     ends = [q.expression for q in finder.scope.quantities if q.kind is Kind.DATE and not q.within]
     for found in finder.phrase.find_all("the same (day|date) (?!as)") if len(ends) == 2 else ():
         finder.add(Atom(found.start, found.end, f"{ends[0]} == {ends[1]}", ends[0]))
+
+
+def _equal_pair(finder: AtomFinder) -> None:
+    pair = [q.expression for q in finder.scope.quantities if not q.derived and not q.within]
+    for found in (
+        finder.phrase.find_all("(the NUM WORD?|both WORD?|they) are (equal|the same)") if len(pair) == 2 else ()
+    ):
+        finder.add(Atom(found.start, found.end, f"{pair[0]} == {pair[1]}", pair[0]))
 
 
 def _duplicates(finder: AtomFinder) -> None:

@@ -19,6 +19,7 @@ _INDIFFERENCE = f"""
         |whether|with or without|even (if|when|for|on|with|without|at|though|after|in|where|a|an)
     ) {_UNTIL_VERB} (]|, (?!or|and))?
     |([|,) WORD{{1,3}} or (not|otherwise|(no|without) WORD) (]|,)?
+    |, (by|in|on|at|for|with) (a|an|the)? WORD or (by|in|on|at|for|with|without) (a|an|the)? WORD (,|$)
     |, not even {_UNTIL_VERB}
     |([|,) (WORD|STR|NUM){{1,5}} (included|too|alike) (]|,|$)
     |([|,)? (for|on|in) (both)? ((?!,) _){{1,6}} alike (]|,)?
@@ -29,6 +30,7 @@ _INDIFFERENCE = f"""
 _ASIDE = """,? (until|up to|subject to|before) (the|any) WORD? (maximum|cap|limit|minimum) ((?!,|NUM) _)* (,|$)
     |,? unless (a|an|another|the) WORD{1,3} (says|states|applies) otherwise?
     |,? (and)? ~override ((?!,|NUM) _)* $
+    |,? (provided|if|as long as) that? no other (rule|criterion) ((?!,) _)*
     |, until the WORD{1,3} is reached
     |^ (above|below|subject to) the (minimum|maximum) WORD ,
     |(for|of) (the same|that) (?!day|night) WORD (?=,|$|and|rounded)

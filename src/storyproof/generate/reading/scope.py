@@ -140,7 +140,7 @@ _MEASURES = ("number", "amount", "length", "count", "value", "size", "weight", "
 def noun_end(phrase: Phrase, at: int) -> int:
     """Where the noun phrase that starts at an index ends; the index itself if none starts there."""
     tokens, end = phrase.tokens, at
-    while end < len(tokens) and tokens[end].key in DETERMINERS:
+    while end < len(tokens) and tokens[end].key in DETERMINERS | {"all"}:
         end += 1
     head = end
     while end < len(tokens) and end - head < 4 and tokens[end].is_word and tokens[end].key not in _NOUN_ENDS:
