@@ -27,10 +27,10 @@ STORYPROOF = Path(sys.executable).with_name("storyproof")
 STORIES = Path(__file__).parent / "stories" / "development"
 PEERS = ("mutmut==3.10.0", "pytest==9.2.0")
 NO_MUTANT, NO_TESTS = "no-such-mutant", 33  # a name, and an exit status, of mutmut's
-# semver's own asks for pytest-cov, and mutmut stops at the test that is left out here.
+# semver's own asks for pytest-cov, and mutmut stops at the tests that are left out here.
 CONFIGURATION = """[pytest]
 pythonpath = src tests
-addopts = --import-mode=importlib -k "not test_main_file_should_run_package_directly"
+addopts = --import-mode=importlib --ignore=tests/test_pysemver-cli.py
 """
 
 

@@ -7,6 +7,7 @@ import contextlib
 import importlib
 import ipaddress
 import itertools
+import logging
 import os
 import secrets
 import time
@@ -59,14 +60,17 @@ class Cluster:
                 f"the project holds {size:.0f} MB, and at most {_LARGEST_PROJECT_MB} are sent to a cluster; "
                 f"run in a clean checkout (the largest file is {max(self._files, key=lambda f: f.stat().st_size)})",
             )
-        self._client = self._connect()
-        try:
+        with contextlib.ExitStack() as resources:
+            # Dask logs a traceback for each failure that is reported here as an error.
+            log = logging.getLogger("distributed.client")
+            log.addFilter(_is_no_traceback)
+            resources.callback(log.removeFilter, _is_no_traceback)
+            self._client = self._connect()
+            resources.callback(self._client.close)
             with self._translating():
                 self._threads = self._wait_for_workers()
                 self.isolation = self._meet_workers()
-        except BaseException:
-            self._client.close()
-            raise
+            self._resources = resources.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -74,7 +78,7 @@ class Cluster:
         with contextlib.suppress(OSError, CancelledError):
             if self._client.status == "running":
                 self._client.run(outpost.release, [token for token, _ in self._parcels.values()], on_error="ignore")
-        self._client.close()
+        self._resources.close()
 
     def map(self, work: Callable[[Session, Item], Answer], items: Iterable[Item], batch: int = 1) -> Iterator[Answer]:
         """`work(session, item)` for each item, in order. `work` is pickled, and each worker keeps one copy of it."""
@@ -85,14 +89,15 @@ class Cluster:
             token, parcel = self._parcel_for(work)
             while True:
                 room = max(0, _AHEAD_PER_THREAD * self._threads - len(ahead))
-                for sent in itertools.islice(batches, room):
-                    ahead.append((sent, self._client.submit(outpost.perform, token, sent, pure=False)))
+                ahead.extend((sent, self._submit(token, sent)) for sent in itertools.islice(batches, room))
                 if not ahead:
                     return
                 sent, future = ahead.popleft()
                 answer = self._result(future)
                 if isinstance(answer, ParcelNeeded):
                     answer = self._result(self._send(answer.worker, token, sent, parcel))
+                    # A worker that has just joined turns many tasks down at once. They should not wait in line.
+                    ahead = deque((s, self._submit(token, s) if f.type is ParcelNeeded else f) for s, f in ahead)
                 if isinstance(answer, StoryproofError):
                     raise answer
                 yield from unpack(answer)
@@ -100,6 +105,9 @@ class Cluster:
     def run_scripts(self, scripts: Iterable[Script]) -> Iterator[ScriptResult]:
         """See `ScriptExecutor`."""
         return self.map(run_one, scripts, _SCRIPTS_PER_TASK)
+
+    def _submit(self, token: str, items: bytes) -> Any:
+        return self._client.submit(outpost.perform, token, items, pure=False)
 
     def _send(self, worker: str, token: str, items: bytes, parcel: Any) -> Any:
         return self._client.submit(
@@ -210,6 +218,10 @@ class Cluster:
                 f"the work on {self._address} broke off ({type(error).__name__}); "
                 "see that the scheduler is running, and that it and its workers have storyproof installed",
             ) from error
+
+
+def _is_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
 
 
 def _scheduler_of(address: str) -> str:
