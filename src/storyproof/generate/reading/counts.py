@@ -17,7 +17,8 @@ ALLOWANCE = "allowance_"
 _STARTED = "started|commenced|begun|part|partial"
 _WHOLE = "whole|full|complete|completed"
 _EXTRA = "extra|additional|further|subsequent|excess|following|other"
-_PER = f"""((is|are) WORD (?=for|per))? (per|(for|on|of)? (each|every)|a|an) (?P<kind>({_STARTED}|{_WHOLE}|{_EXTRA}|or)*)
+_PER = f"""((is|are) WORD (?=for|per))?
+    (per|(for|on|of)? (each|every)|a|an) (?P<kind>({_STARTED}|{_WHOLE}|{_EXTRA}|or)*)
     ((block|step|group|period) of)? (?P<size>NUM)? (?P<more>({_STARTED}|{_WHOLE}|{_EXTRA})*)"""
 _OR_PART = "(,|[)? or (part|fraction) (thereof|of (one|it|(a|an|the) WORD|NUM)|(?!of|over|above|beyond) WORD)? (,|])?"
 _ABOVE = """(that is)? (beyond|above|over|after|past|in excess of|exceeding|more than)
