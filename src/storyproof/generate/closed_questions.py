@@ -27,7 +27,8 @@ from storyproof.models.request import ContextOverflow, DryRun, Reply, Request, U
 # A small model says yes to almost anything, but less readily to a rule whose condition is turned round.
 # So a reading must get a yes, and one that is not weaker by more than this than the yes for that foil.
 TOLERANCE = 0.05
-MAX_QUESTIONS = 8  # of each kind, per criterion
+MAX_QUESTIONS = 8  # doubtful clauses of one criterion that it is asked about
+MAX_UNREAD = 2  # clauses of one criterion that it is asked to write rules for
 MAX_WORDS = 60  # in a clause that it is asked to write a rule for
 
 _NO_ANSWER = (UnusableReply, ContextOverflow, DryRun)
@@ -87,7 +88,13 @@ def _written(
 ) -> Iterator[tuple[Draft, list[Draft]]]:
     """For each unread clause whose rule from the model holds up, the drafts to put in its place."""
     system, shots = prompt("write_one_rule")
-    functions = {target.id: target for target in targets if target.role is Role.FUNCTION}
+    typed = [
+        t
+        for t in targets
+        if all(part.kind is not Kind.UNKNOWN for part in (t.returns, *(p.type for p in t.parameters)))
+    ]
+    # One sentence out of a long stretch of unread prose does not make a rule.
+    functions = {target.id: target for target in typed if target.role is Role.FUNCTION and len(unread) <= MAX_UNREAD}
     asked: list[tuple[Draft, Target, Phrase, Request]] = []
     for draft in {draft.words: draft for draft in unread if draft.rule.target in functions}.values():
         target, words = functions[draft.rule.target], tokenise(draft.words, exceptions)
@@ -100,8 +107,8 @@ def _written(
             asked.append(
                 (draft, target, words, Request(text, system, shots, 80, grammar=grammar, stop=("\n",), purpose="rule"))
             )
-    replies = gateway.ask_many(request for *_, request in asked[:MAX_QUESTIONS])
-    for (draft, target, words, _), reply in zip(asked, replies, strict=False):
+    replies = gateway.ask_many(request for *_, request in asked)
+    for (draft, target, words, _), reply in zip(asked, replies, strict=True):
         if not isinstance(reply, Reply):
             _no_answer(reply)
             continue
@@ -125,8 +132,6 @@ def _holds_up(rule: Rule, draft: Draft, words: Phrase, book: Rulebook, examples:
     known = free_names(draft.rule.when) if draft.rule.when != ALWAYS else frozenset()
     own = [example for example in examples if example.target == rule.target]
     if not stated <= used or not known <= rule.names or any(contradiction(example, book) for example in own):
-        return False
-    if any(p.type.kind is Kind.UNKNOWN and p.name in rule.names for p in book.target.parameters):
         return False
     if rule.effect is Effect.RAISES or not free_names(rule.value):
         return True
