@@ -58,7 +58,7 @@ def _markdown_lines(case: Case) -> Iterator[str]:
     if case.steps:
         yield from ("", "| # | Action | Data | Expected result |", "| --- | --- | --- | --- |")
     for number, step in enumerate(case.steps, 1):
-        yield f"| {number} | {markdown_inline(step.action)} | {markdown_inline(step.data)} | {markdown_inline(step.expected)} |"
+        yield f"| {number} | {' | '.join(map(markdown_inline, (step.action, step.data, step.expected)))} |"
 
 
 def markdown_inline(text: str) -> str:
