@@ -50,7 +50,7 @@ def chosen_gateway(request: PlanRequest, backends: Backends, *, split: bool) -> 
     for name in dict.fromkeys(backends.candidates):
         with contextlib.ExitStack() as stack:
             status, reason = "not_allowed", "the caller may not use it"
-            if backends.permitted is None or _named(name, ["none", *backends.permitted]):
+            if backends.permitted is None or is_named(name, ["none", *backends.permitted]):
                 kept_home = _reason_to_stay_local(name, request, backends)
                 try:
                     gateway = stack.enter_context(backends.open(name, not kept_home))
@@ -76,15 +76,16 @@ def chosen_gateway(request: PlanRequest, backends: Backends, *, split: bool) -> 
 
 
 def _reason_to_stay_local(name: str, request: PlanRequest, backends: Backends) -> str:
-    if not _named(name, backends.hosted):
+    if not is_named(name, backends.hosted):
         return "models.allow_hosted does not list it"
     if not request.routing.allow_external:
         return "the request does not set routing.allow_external"
-    if not _named(name, request.routing.allowed_external_providers):
+    if not is_named(name, request.routing.allowed_external_providers):
         return "the request's routing.allowed_external_providers does not list it"
     return ""
 
 
-def _named(model: str, permissions: Collection[str]) -> bool:
+def is_named(model: str, permissions: Collection[str]) -> bool:
+    """Whether the permissions name the model, or its provider."""
     provider, _, name = (part.strip() for part in model.partition(":"))
     return provider.lower() in permissions or f"{provider.lower()}:{name}" in permissions

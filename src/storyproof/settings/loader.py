@@ -23,6 +23,7 @@ from storyproof.settings.models import ModelSettings
 from storyproof.settings.plan import PlanSettings
 from storyproof.settings.sandbox import SandboxSettings
 from storyproof.settings.section import Section
+from storyproof.settings.serve import ServeSettings
 from storyproof.settings.services import ServiceSettings
 from storyproof.settings.trackers import TrackerSettings
 from storyproof.settings.verify import VerifySettings
@@ -56,6 +57,7 @@ class Settings(Section):
     services: ServiceSettings = ServiceSettings()
     eval: EvalSettings = EvalSettings()
     graph: GraphSettings = GraphSettings()
+    serve: ServeSettings = ServeSettings()
     trackers: TrackerSettings = TrackerSettings()
 
     @property

@@ -20,9 +20,11 @@ from storyproof.errors import InputError
 from storyproof.store import schema
 from storyproof.store.database import Database
 from storyproof.store.folders import draft_folder, publish, write_files
+from storyproof.store.jobs import Jobs
 from storyproof.store.postgresql import PostgreSQL
 from storyproof.store.revisions import Revisions
 from storyproof.store.sqlite import SQLite
+from storyproof.store.tokens import Tokens
 
 _RUN_ID = re.compile(r"\d{8}_\d{6}(_\d+)?", re.ASCII)
 _RESULTS, _MANIFEST = "results.json", "run.json"
@@ -72,6 +74,15 @@ class Store:
     def revisions(self) -> Revisions:
         """The history of generated artifacts."""
         return Revisions(self._database)
+
+    @property
+    def tokens(self) -> Tokens:
+        """The tokens of the service."""
+        return Tokens(self._database)
+
+    def jobs(self, instance: str, lease_seconds: float) -> Jobs:
+        """The jobs of the service, for one of its instances."""
+        return Jobs(self._database, instance, lease_seconds)
 
     def __enter__(self) -> Self:
         return self

@@ -1,9 +1,22 @@
 """The tables as they are today. A change here needs a migration, and raises the format version."""
 
-from sqlalchemy import Column, Dialect, ForeignKey, Index, Integer, MetaData, String, Table, Text, TypeDecorator
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+)
 
 # The number of the last migration. It is written here so that an up-to-date store opens without Alembic.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 metadata = MetaData()
 
@@ -55,4 +68,40 @@ revisions = Table(
     Column("path", _AnyText, nullable=False),
     Column("document", Text, nullable=False),
     Index("revisions_by_story", "story", "kind", "framework", "number"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", String(40), primary_key=True),
+    Column("digest", String(64), nullable=False, unique=True),
+    Column("owner", Text, nullable=False),
+    Column("providers", Text, nullable=False),
+    Column("folders", Text, nullable=False),
+    Column("created_at", String(40), nullable=False),
+    Column("revoked_at", String(40)),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", String(40), primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("kind", String(40), nullable=False),
+    Column("state", String(40), nullable=False),
+    Column("instance", String(40), nullable=False),
+    Column("key_digest", String(64), unique=True),
+    Column("request_digest", String(64)),
+    Column("cancel_requested", Boolean, nullable=False),
+    # Seconds since 1970, by the database's clock.
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("leased_until", Double, nullable=False),
+    Column("error", Text),
+    # Always empty for a planning job.
+    Column("result", Text),
+    Index("jobs_by_owner", "owner", "created_at"),
+    Index("jobs_by_state", "state", "instance"),
+    Index("jobs_by_end", "finished_at"),
 )

@@ -25,7 +25,12 @@ _OUTAGES_IN_A_ROW = 8
 
 
 def generate(
-    project: Project, order: Order, *, on_progress: OnProgress = silent, on_token: OnToken | None = None
+    project: Project,
+    order: Order,
+    *,
+    on_progress: OnProgress = silent,
+    on_token: OnToken | None = None,
+    budget: Budget | None = None,
 ) -> Batch:
     """Write or update the artifact of each story. If none can be finished, the first failure is raised.
 
@@ -36,14 +41,14 @@ def generate(
     if framework == "pytest" and (order.code or project.settings.code):
         from storyproof.workspace.generating_pytest import generate_pytest  # it loads the whole rule engine
 
-        return generate_pytest(project, order, on_progress)
+        return generate_pytest(project, order, on_progress, budget)
     backlog = order.backlog(project)
     kind = choose_kind(project, order)
     load_template(kind, templates_folder(project))  # a broken one is told once, and not by every story
     if (folder := order.folder(project)).exists() and not folder.is_dir():
         raise InputError("bad_usage", f"{folder} is a file; give --output a folder")
     models = project.settings.models
-    budget = Budget(models.max_cost_usd, models.max_seconds)
+    budget = budget or Budget(models.max_cost_usd, models.max_seconds)
     cache = project.data_folder() / "cache" / "replies"
     names = {story.key: order.model_for(story.key, project) for story in backlog.stories}
     traces = {story.key: Trace(story.key) for story in backlog.stories}

@@ -13,6 +13,7 @@ from storyproof.formats.reports.report import CheckReport, CriterionReport, Repo
 from storyproof.generate.artifacts.changes import sort_criteria
 from storyproof.generate.artifacts.results import Batch, Entry, Generated
 from storyproof.generate.artifacts.trace import Stage, Step
+from storyproof.models.budget import Budget
 from storyproof.models.request import Usage
 from storyproof.store.revisions import Revisions
 from storyproof.workspace.generating_kinds import Order
@@ -25,7 +26,7 @@ from storyproof.workspace.verifying import Brief
 _KIND, _FRAMEWORK = "code", "pytest"
 
 
-def generate_pytest(project: Project, order: Order, on_progress: OnProgress) -> Batch:
+def generate_pytest(project: Project, order: Order, on_progress: OnProgress, budget: Budget | None) -> Batch:
     """The lock file does here what a revision beside the file does for other kinds, and `verify` relies on it."""
     if order.resolve:
         remedy = "correct or delete the edited test, or accept it with `storyproof verify --confirm`"
@@ -35,7 +36,7 @@ def generate_pytest(project: Project, order: Order, on_progress: OnProgress) -> 
     started = time.monotonic()
     brief = Brief(order.stories, order.code, tests, order.reading)
     afresh = not order.settings(project).differential
-    report = prove(_for_one_run(project, order), brief, Approach(regenerate=afresh), on_progress)
+    report = prove(_for_one_run(project, order), brief, Approach(regenerate=afresh), on_progress, budget)
     usage = Usage(**report.usage.model_dump())
     trace = _trace(report, usage, time.monotonic() - started)
     ledger = Ledger(tests, project)

@@ -17,6 +17,7 @@ from storyproof.generate.inference import origin, require_content, with_inferred
 from storyproof.generate.renewal import Renewal
 from storyproof.generate.surroundings import Surroundings, read_surroundings
 from storyproof.generate.targets import find_targets
+from storyproof.models.budget import Budget
 from storyproof.models.gateway import Gateway, open_gateway
 from storyproof.workspace.authoring import Author, destination
 from storyproof.workspace.ledger import Ledger
@@ -46,10 +47,12 @@ class _Work:
     renewed: LockedStory | None
 
 
-def prove(project: Project, brief: Brief, approach: Approach, on_progress: OnProgress = silent) -> Report:
+def prove(
+    project: Project, brief: Brief, approach: Approach, on_progress: OnProgress = silent, budget: Budget | None = None
+) -> Report:
     """Write tests for the stories, run them against the code and its mutants, and store the run."""
     if names_a_service(project):
-        return prove_service(project, brief, regenerate=approach.regenerate, on_progress=on_progress)
+        return prove_service(project, brief, regenerate=approach.regenerate, on_progress=on_progress, budget=budget)
     material = gather(project, brief)
     require_content(material.stories)
     codebase = find_code(material.code)
@@ -59,7 +62,7 @@ def prove(project: Project, brief: Brief, approach: Approach, on_progress: OnPro
     with ledger.turn(on_progress):
         # Every question is asked before any file is written, so that a failing model leaves nothing half done.
         cache = project.data_folder() / "cache" / "replies"
-        with open_gateway(project.settings.models, cache_dir=cache, on_progress=on_progress) as gateway:
+        with open_gateway(project.settings.models, cache_dir=cache, budget=budget, on_progress=on_progress) as gateway:
             renewal = _renewal(project, ledger, codebase, outline, gateway, approach, on_progress)
             work = [_prepared(story, ledger, renewal, approach) for story in material.stories]
         _write(work, author)

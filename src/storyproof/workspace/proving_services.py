@@ -15,6 +15,7 @@ from storyproof.generate.inference import origin, with_inferred_criteria, with_k
 from storyproof.generate.services.drafts import Adviser, module
 from storyproof.generate.services.reading import StoryReader
 from storyproof.generate.services.service import Service
+from storyproof.models.budget import Budget
 from storyproof.models.gateway import Gateway, open_gateway
 from storyproof.models.request import Request
 from storyproof.workspace.authoring import Author, destination
@@ -24,7 +25,9 @@ from storyproof.workspace.services import open_service
 from storyproof.workspace.verifying import Brief, Material, check, conclude, gather, remember
 
 
-def prove_service(project: Project, brief: Brief, *, regenerate: bool, on_progress: OnProgress = silent) -> Report:
+def prove_service(
+    project: Project, brief: Brief, *, regenerate: bool, on_progress: OnProgress = silent, budget: Budget | None = None
+) -> Report:
     """Write a test file for each criterion, run them, and store the run."""
     material = gather(project, brief)
     ledger, service = _opened(project, brief, material)
@@ -33,7 +36,7 @@ def prove_service(project: Project, brief: Brief, *, regenerate: bool, on_progre
     with ledger.turn(on_progress):
         # Every question is asked before any file is written, so that a failing model leaves nothing half done.
         cache = project.data_folder() / "cache" / "replies"
-        with open_gateway(project.settings.models, cache_dir=cache, on_progress=on_progress) as gateway:
+        with open_gateway(project.settings.models, cache_dir=cache, budget=budget, on_progress=on_progress) as gateway:
             work = [_read(story, ledger, service, gateway, regenerate, on_progress) for story in material.stories]
         with ledger.editing():
             author.written += service.write_support(folder)

@@ -1,0 +1,56 @@
+"""`storyproof serve`."""
+
+import contextlib
+import ipaddress
+import logging
+from collections.abc import Iterator
+
+import click
+
+from storyproof.cli.command import storyproof_command
+from storyproof.cli.output import Output
+
+
+@storyproof_command(
+    example="""storyproof tokens create ci --folder .
+    storyproof serve --port 8470"""
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65_535), default=8470, show_default=True, help="0 takes a free one.")
+@click.option("--workers", type=int, metavar="N", help="Jobs to run at once.  [default: 2]")
+@click.option("--model", metavar="MODEL", help="For planning jobs that name none.")
+def command(out: Output, host: str, port: int, workers: int | None, model: str | None) -> None:
+    """Run plan, generate, prove and eval as jobs over HTTP, until Ctrl-C. /openapi.json describes the API."""
+    from storyproof.jobs.failures import log
+    from storyproof.jobs.service import JobService
+    from storyproof.web.app import Server, listen
+    from storyproof.workspace.project import Project
+
+    project = Project.find(flags={"serve.workers": workers, "model": model})
+    with _logging(log), listen(host, port) as listener, JobService(project) as service:
+        address, port = listener.getsockname()[:2]
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        out.document({"url": url, "instance": service.instance})
+        if not ipaddress.ip_address(address).is_loopback:
+            out.warn("other machines can reach this address, and HTTP shows them the tokens; put a TLS proxy in front")
+        if all(token.revoked_at for token in service.tokens.all()):
+            out.warn("there is no token yet; make one with `storyproof tokens create OWNER --folder .`")
+        server = Server(service)
+        with contextlib.suppress(KeyboardInterrupt):
+            log.info("instance %s is listening on %s", service.instance, url)
+            server.run([listener])
+
+
+@contextlib.contextmanager
+def _logging(log: logging.Logger) -> Iterator[None]:
+    """Only our own log is shown: those of the providers' libraries can quote what was sent."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.propagate = True

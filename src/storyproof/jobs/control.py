@@ -1,0 +1,83 @@
+"""The two lines between running work and its owner: events go out, and the order to stop comes in."""
+
+import threading
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from storyproof.domain.job import Job
+from storyproof.domain.progress import Progress
+from storyproof.errors import BudgetError
+from storyproof.models.budget import Budget
+
+_EVENTS_KEPT = 2000
+
+
+@dataclass(frozen=True)
+class Event:
+    """`name` is `status`, `progress` or `token`. A job's events are numbered from 1."""
+
+    number: int
+    name: str
+    data: Mapping[str, Any]
+
+
+class Feed:
+    """The latest events of one job. A slow reader misses the oldest, and holds nobody up."""
+
+    def __init__(self) -> None:
+        self.has_ended = False
+        self._events: deque[Event] = deque(maxlen=_EVENTS_KEPT)
+        self._lock = threading.Lock()
+
+    def after(self, number: int) -> list[Event]:
+        with self._lock:
+            return [event for event in self._events if event.number > number]
+
+    def status(self, job: Job) -> None:
+        self._add("status", job.model_dump(mode="json"))
+
+    def progress(self, progress: Progress) -> None:
+        self._add("progress", asdict(progress))
+
+    def token(self, text: str) -> None:
+        self._add("token", {"text": text})
+
+    def _add(self, name: str, data: Mapping[str, Any]) -> None:
+        with self._lock:
+            self._events.append(Event(self._events[-1].number + 1 if self._events else 1, name, data))
+
+
+class Control:
+    """What running work is given."""
+
+    def __init__(self) -> None:
+        self.feed = Feed()
+        self._cancelled = threading.Event()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def check(self) -> None:
+        if self._cancelled.is_set():
+            raise BudgetError("cancelled", "the work was cancelled")
+
+    def checkpoint(self, progress: Progress) -> None:
+        """Report progress, and stop here if cancelled: tests and mutants do not look at a budget."""
+        self.check()
+        self.feed.progress(progress)
+
+    def budget(self, max_cost_usd: float | None = None, max_seconds: float | None = None) -> Budget:
+        """A budget whose time starts now, and which ends with the job."""
+        return _ControlledBudget(max_cost_usd, max_seconds, self)
+
+
+class _ControlledBudget(Budget):
+    def __init__(self, max_cost_usd: float | None, max_seconds: float | None, control: Control) -> None:
+        super().__init__(max_cost_usd, max_seconds)
+        self._control = control
+
+    def check(self) -> None:
+        self._control.check()
+        super().check()

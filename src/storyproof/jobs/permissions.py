@@ -1,0 +1,82 @@
+"""What a token may be given, and whether it allows a model or a path."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from storyproof.domain.job import Token
+from storyproof.errors import InputError
+from storyproof.plan.preflight import is_named
+from storyproof.settings.models import PROVIDERS
+from storyproof.workspace.project import Project
+
+_WEIGHTS_FILE = re.compile(r"\s*local\s*:.*([/\\]|\.gguf)", re.IGNORECASE)
+# No job reads or writes these as its material, and an environment always links to its interpreter.
+_TOOL_FOLDERS = frozenset({".git", ".venv", "venv", ".tox", ".nox", "node_modules", "site-packages"})
+
+
+def grant(project: Project, owner: str, providers: Sequence[str], folders: Sequence[Path]) -> tuple[Token, str]:
+    """Make a token, and return it with its secret."""
+    if not re.fullmatch(r"\w[\w.@+-]{0,99}", owner):
+        raise InputError("bad_usage", "an owner is up to 100 letters, digits and . @ + - _; choose another name")
+    for provider in providers:
+        kind, colon, model = provider.partition(":")
+        if provider != "none" and (kind not in PROVIDERS or (colon and not model)):
+            message = f"{provider!r} is not a provider; use {', '.join(PROVIDERS)}, PROVIDER:NAME or none"
+            raise InputError("bad_usage", message)
+    for folder in folders:
+        if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on overlong names
+            raise InputError("bad_usage", f"{folder} is not a folder; name one that exists")
+    with project.open_store() as store:
+        return store.tokens.create(owner, providers, [_real(folder) for folder in folders])
+
+
+def require_models(token: Token, models: Iterable[str]) -> None:
+    allowed = tuple(dict.fromkeys([*token.providers, "none"]))
+    for model in models:
+        if not is_named(model, allowed):
+            message = f"this token may not use {model}; name a model of {', '.join(allowed)}"
+            raise InputError("model_not_allowed", message)
+
+
+def require_no_file(token: Token, model: str | None) -> None:
+    """A request may not point the embedded model at a file, unless the token names just that one."""
+    if model and _WEIGHTS_FILE.match(model) and model not in token.providers:
+        message = "this token does not name that file of weights; use a model's name, or ask for a token that does"
+        raise InputError("model_not_allowed", message)
+
+
+def holds(token: Token, path: Path) -> bool:
+    """Whether the path, with its links followed, is in one of the token's folders. It need not exist."""
+    real = _real(path)  # after a loop of links, the rest of a path comes back unresolved
+    return real == _real(real) and any(map(real.is_relative_to, token.folders))
+
+
+def require_inside(token: Token, path: Path) -> None:
+    if not holds(token, path):
+        message = f"{path} is outside this token's folders, or links out of them; keep to the folders that it names"
+        raise InputError("path_not_allowed", message)
+
+
+def require_all_inside(token: Token, paths: Iterable[Path]) -> None:
+    """Refuse a path outside the token's folders, and a folder with a link that leads out of them."""
+    waiting, seen = list(paths), set()
+    while waiting:
+        path = waiting.pop()
+        require_inside(token, path)
+        if (real := _real(path)) not in seen:
+            seen.add(real)
+            waiting += _links_below(real)
+
+
+def _links_below(top: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(top):
+        folders[:] = [name for name in folders if name not in _TOOL_FOLDERS]
+        if "pyvenv.cfg" in files:
+            folders[:] = [name for name in folders if name != "bin"]
+        yield from filter(os.path.islink, (Path(folder, name) for name in (*folders, *files)))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links

@@ -1,0 +1,244 @@
+"""One instance of the job service: its queue, its workers, and the watch that keeps its jobs alive."""
+
+import contextlib
+import json
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
+
+from filelock import FileLock, Timeout
+
+from storyproof.domain.job import Failure, Job, State, Token
+from storyproof.errors import InputError, MachineError
+from storyproof.jobs.control import Control, Feed
+from storyproof.jobs.failures import failure_of, log
+from storyproof.jobs.requests import JobRequest
+from storyproof.jobs.vault import Vault
+from storyproof.jobs.work import prepare
+from storyproof.store.jobs import Idempotency
+from storyproof.workspace.project import Project
+
+_Value = TypeVar("_Value")
+
+MEGABYTE = 1 << 20
+_GLANCE_SECONDS = 0.25
+_PARTING_SECONDS = 10
+_RENEWALS_PER_LEASE = 5
+_LISTED = 100
+
+
+@dataclass(frozen=True)
+class _Held:
+    """A job that this instance has accepted and not yet ended."""
+
+    id: str
+    token: Token
+    request: JobRequest = field(repr=False)
+    control: Control = field(default_factory=Control)
+
+
+class JobService:
+    """Runs jobs from `with` until `stop`. Any thread may call it."""
+
+    def __init__(self, project: Project) -> None:
+        self.instance = secrets.token_hex(6)
+        self.settings = project.settings.serve
+        self._project = project
+        self._vault = Vault(int(self.settings.results_mb * MEGABYTE), self.settings.result_seconds)
+        self._held: dict[str, _Held] = {}
+        self._queue: dict[str, _Held] = {}
+        self._changed = threading.Condition()
+        self._stopping = threading.Event()
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as resources:
+            store = resources.enter_context(self._project.open_store())
+            self.tokens = store.tokens
+            self._jobs = store.jobs(self.instance, self.settings.lease_seconds)
+            resources.enter_context(self._presence())
+            self._tend()
+            loops = [self._watch, *[self._work] * self.settings.workers]
+            self._threads = [threading.Thread(target=loop, name="jobs", daemon=True) for loop in loops]
+            for thread in self._threads:
+                thread.start()
+            self._resources = resources.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._resources:
+            self.stop()
+            deadline = time.monotonic() + _PARTING_SECONDS
+            for thread in self._threads:
+                thread.join(max(deadline - time.monotonic(), 0))
+
+    def stop(self) -> None:
+        """Accept nothing more, and fail the jobs that have not ended."""
+        with self._changed:
+            self._stopping.set()
+            self._changed.notify_all()
+            held = list(self._held.values())
+        try:
+            self._jobs.abandon(self.instance)
+        finally:
+            for job in held:
+                job.control.cancel()
+                self._release(job)
+
+    def submit(self, token: Token, request: JobRequest, key: str | None = None) -> tuple[Job, bool]:
+        """Queue a job and return it with True, or return the owner's job that has the same key, with False."""
+        if self._stopping.is_set():
+            raise MachineError("service_stopping", "this instance is stopping; submit the job again in a moment")
+        prepare(self._project, token, request)
+        once = Idempotency.of(token.owner, key, request.model_dump_json()) if key else None
+        job, is_new = self._jobs.add(token.owner, request.kind, once, self.settings.queue_size)
+        if is_new:
+            held = _Held(job.id, token, request)
+            held.control.feed.status(job)
+            with self._changed:
+                self._held[job.id] = self._queue[job.id] = held
+                self._changed.notify()
+        return job, is_new
+
+    def status(self, token: Token, job_id: str) -> Job:
+        return self._jobs.find(token.owner, job_id)
+
+    def recent(self, token: Token) -> list[Job]:
+        """The owner's latest jobs, the newest first."""
+        return self._jobs.recent(token.owner, _LISTED)
+
+    def feed(self, job: Job) -> Feed | None:
+        """The events of a job, while this instance has it."""
+        held = self._held.get(job.id)
+        return held.control.feed if held else None
+
+    def result(self, token: Token, job_id: str) -> bytes | Failure:
+        """The result as JSON, or why the job ended without one."""
+        job = self.status(token, job_id)
+        if not job.state.has_ended:
+            raise InputError("job_not_finished", f"the job is {job.state}; follow its events, or ask again later")
+        if job.error:
+            return job.error
+        content = self._vault.get(job.id) if job.kind == "plan" else (self._jobs.result(job.id) or "").encode()
+        if content:
+            return content
+        raise MachineError(
+            "result_expired_or_worker_restarted",
+            f"a plan is held for a while, and only by the instance that made it ({job.instance}; this is "
+            f"{self.instance}); ask that one if it still runs, or submit the job again with a new key",
+        )
+
+    def cancel(self, token: Token, job_id: str) -> Job:
+        """A queued job ends at once, and a running one soon. One that has ended stays as it is."""
+        self._jobs.cancel(self.status(token, job_id).id)
+        self._heed([job_id])
+        return self.status(token, job_id)
+
+    def _work(self) -> None:
+        while held := self._next():
+            with _surviving():
+                try:
+                    self._run(held)
+                finally:
+                    self._release(held)
+            del held  # the cases must not stay in memory until the next job comes
+
+    def _next(self) -> _Held | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._stopping.is_set())
+            return None if self._stopping.is_set() else self._queue.pop(next(iter(self._queue)))
+
+    def _run(self, held: _Held) -> None:
+        job = self._patiently(lambda: self._jobs.start(held.id))
+        if job is None:
+            return
+        held.control.feed.status(job)
+        failure = stored = None
+        try:
+            stored = self._perform(held)
+        except Exception as error:
+            failure = failure_of(error)
+        job = self._patiently(lambda: self._jobs.finish(held.id, failure, stored))
+        code = f" ({job.error.code})" if job.error and job.state is State.FAILED else ""
+        log.info("%s job %s of %s %s%s", job.kind, job.id, held.token.owner, job.state, code)
+
+    def _perform(self, held: _Held) -> str | None:
+        """Do the work, and return what the database may keep of its result."""
+        # Prepared anew, because settings and links may have changed while the job waited.
+        work = prepare(self._project, held.token, held.request)
+        is_private = held.request.kind == "plan"
+        result = json.dumps(work(held.control), ensure_ascii=not is_private, separators=(",", ":"))
+        content = result.encode(errors="replace")
+        if len(content) > self.settings.results_mb * MEGABYTE:
+            remedy = "submit less at once, or raise serve.results_mb"
+            raise MachineError("result_too_large", f"the result is over {self.settings.results_mb:g} MB; {remedy}")
+        if not is_private:
+            return result
+        self._vault.put(held.id, held.token.owner, content)
+        return None
+
+    def _patiently(self, step: Callable[[], _Value]) -> _Value:
+        """Outlast a short outage of the database. After a long one the job's lease has run out anyway."""
+        deadline = time.monotonic() + self.settings.lease_seconds
+        while True:
+            try:
+                return step()
+            except MachineError:
+                if time.monotonic() > deadline or self._stopping.wait(_GLANCE_SECONDS):
+                    raise
+
+    def _release(self, held: _Held) -> None:
+        with self._changed:
+            self._queue.pop(held.id, None)
+            self._held.pop(held.id, None)
+        held.control.feed.has_ended = True
+
+    def _watch(self) -> None:
+        tended = time.monotonic()
+        while not self._stopping.wait(_GLANCE_SECONDS):
+            with _surviving():
+                self._vault.drop_expired()
+                if time.monotonic() - tended > self.settings.lease_seconds / _RENEWALS_PER_LEASE:
+                    tended = time.monotonic()
+                    self._tend()
+                if held := self._held_ids():
+                    self._heed(held)
+
+    def _tend(self) -> None:
+        self._jobs.tend(self._held_ids(), self.settings.history_days * 86_400)
+
+    def _heed(self, job_ids: list[str]) -> None:
+        """Stop the jobs that any instance has cancelled or given up for lost."""
+        for job in self._jobs.unwanted(job_ids):
+            if held := self._held.get(job.id):
+                held.control.cancel()
+                if job.state.has_ended:
+                    self._release(held)
+
+    def _held_ids(self) -> list[str]:
+        with self._changed:
+            return list(self._held)
+
+    @contextlib.contextmanager
+    def _presence(self) -> Iterator[None]:
+        """Hold a lock for as long as we live. One that nobody holds tells of a crash, sooner than a lease can."""
+        folder = self._project.data_folder() / "instances"
+        folder.mkdir(exist_ok=True)
+        for path in folder.glob("*.lock"):
+            with contextlib.suppress(Timeout), FileLock(path, timeout=0):
+                self._jobs.abandon(path.stem)
+                with contextlib.suppress(OSError):
+                    path.unlink()
+        with FileLock(folder / f"{self.instance}.lock", thread_local=False):
+            yield
+
+
+@contextlib.contextmanager
+def _surviving() -> Iterator[None]:
+    """Keep a thread alive. A job that it drops has its lease run out, and so fails."""
+    try:
+        yield
+    except Exception as error:
+        log.error("%s", failure_of(error).message)

@@ -1,0 +1,149 @@
+"""Turns a request into work that its token allows."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from storyproof.domain.job import Token
+from storyproof.errors import InputError
+from storyproof.jobs.control import Control
+from storyproof.jobs.permissions import holds, require_all_inside, require_inside, require_models, require_no_file
+from storyproof.jobs.requests import EvalJob, GenerateJob, JobRequest, PlanJob, ProveJob
+from storyproof.settings.loader import FILE_NAME, load_settings, settings_file
+from storyproof.workspace.project import Project, find_root
+
+Work: TypeAlias = Callable[[Control], Mapping[str, Any]]
+
+_LONGEST_NAME = 255
+
+
+def prepare(host: Project, token: Token, request: JobRequest) -> Work:
+    """Check the request against the token, and return what runs it. `host` is the service's own project."""
+    for model in request.models if isinstance(request, EvalJob) else [request.model]:
+        require_no_file(token, model)
+    if isinstance(request, PlanJob):
+        return _planning(host, token, request)
+    folder = _folder(token, request.project)
+    match request:
+        case ProveJob():
+            return _proving(_project(host, token, folder, {"model": request.model}), folder, token, request)
+        case GenerateJob():
+            return _generating(_project(host, token, folder, {"model": request.model}), folder, token, request)
+        case EvalJob():
+            flags = {"eval.samples_per_task": request.samples_per_task}
+            return _evaluating(_project(host, token, folder, flags), folder, token, request)
+
+
+def _planning(host: Project, token: Token, request: PlanJob) -> Work:
+    """The preflight compares the models with the token, so that its error can list every candidate."""
+    from storyproof.workspace.planning import plan_tasks
+
+    models = host.settings.models.model_copy(update={"model": request.model or host.settings.model})
+    project = replace(host, settings=host.settings.model_copy(update={"models": models}))
+    return lambda control: plan_tasks(
+        project,
+        request,
+        allowed_providers=token.providers,
+        budget=control.budget(),
+        on_progress=control.feed.progress,
+        split=request.split,
+        private=True,
+    ).document()
+
+
+def _proving(project: Project, folder: Path, token: Token, request: ProveJob) -> Work:
+    from storyproof.workspace.proving import Approach, prove
+    from storyproof.workspace.verifying import Brief
+
+    settings = project.settings
+    stories = _given(*(_at(folder, story) for story in request.stories)) or settings.stories
+    code, tests = _at(folder, request.code) or settings.code, _at(folder, request.tests) or settings.tests
+    require_models(token, [settings.model])
+    require_all_inside(token, _given(*stories, code, *_with_lock(tests), settings.services.openapi))
+    brief, approach = Brief(stories, code, tests), Approach(request.targets, request.regenerate)
+
+    def work(control: Control) -> Mapping[str, Any]:
+        budget = control.budget(settings.models.max_cost_usd, settings.models.max_seconds)
+        return prove(project, brief, approach, control.checkpoint, budget).document()
+
+    return work
+
+
+def _generating(project: Project, folder: Path, token: Token, request: GenerateJob) -> Work:
+    from storyproof.workspace.generating import generate
+    from storyproof.workspace.generating_kinds import Order, framework_of, templates_folder
+
+    settings = project.settings
+    stories = _given(*(_at(folder, story) for story in request.stories)) or settings.stories
+    output, code, tests = (_at(folder, name) for name in (request.output, request.code, request.tests))
+    order = Order(stories, request.artifact, request.framework or "", output, request.model, code=code, tests=tests)
+    framework_of(order)
+    require_models(token, [settings.model, *(() if request.model else settings.generate.projects.values())])
+    read = _given(*stories, code or settings.code, settings.services.openapi, *settings.generate.existing)
+    written = _given(*_with_lock(output), *_with_lock(tests or settings.tests), order.tests_folder(project))
+    require_all_inside(token, [*read, *written, order.folder(project), templates_folder(project)])
+
+    def work(control: Control) -> Mapping[str, Any]:
+        budget = control.budget(settings.models.max_cost_usd, settings.models.max_seconds)
+        batch = generate(project, order, on_progress=control.checkpoint, on_token=control.feed.token, budget=budget)
+        control.check()  # a batch that is cut short still returns
+        return batch.document()
+
+    return work
+
+
+def _evaluating(project: Project, folder: Path, token: Token, request: EvalJob) -> Work:
+    from storyproof.workspace.evaluating import Exam, evaluate
+
+    settings = project.settings
+    exam = Exam(request.models, _at(folder, request.tasks), _at(folder, request.samples), request.only, request.k)
+    require_models(token, () if exam.samples else exam.models or [settings.model])
+    require_all_inside(token, _given(exam.tasks, exam.samples, settings.eval.folder or project.root / "evaluation"))
+
+    def work(control: Control) -> Mapping[str, Any]:
+        budget = control.budget(settings.models.max_cost_usd, settings.models.max_seconds)
+        evaluated = evaluate(project, exam, budget=budget, on_progress=control.feed.progress)
+        control.check()  # the answers so far are kept as a run, which `eval --resume` can finish
+        failures = [{"model": name, "code": e.code, "message": e.message} for name, e in evaluated.failures.items()]
+        return {"runs": [evaluation.document() for evaluation in evaluated.evaluations], "failures": failures}
+
+    return work
+
+
+def _folder(token: Token, name: str) -> Path:
+    if not token.folders:
+        raise InputError("path_not_allowed", "this token names no folder, so it can only plan; ask for one that does")
+    folder = token.folders[0] / name
+    require_inside(token, folder)
+    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on overlong names
+        raise InputError("missing_input", f"{folder}: no such folder; check the request's project")
+    return folder.resolve()
+
+
+def _project(host: Project, token: Token, folder: Path, flags: Mapping[str, Any]) -> Project:
+    """The project that holds the folder, or the folder alone if the token does not reach so far up."""
+    root = find_root(folder)
+    root = root if holds(token, root) else folder
+    require_all_inside(token, [root / FILE_NAME, root / "pyproject.toml"])
+    settings = load_settings(root, flags=flags)
+    if settings.home != host.settings.home:
+        require_inside(token, settings.home)
+    return Project(root, settings, settings_file(root))
+
+
+def _at(folder: Path, name: str | None) -> Path | None:
+    """With links and `..` resolved, so that the path that is checked is the one that is used."""
+    if name and any(len(part.encode()) > _LONGEST_NAME for part in Path(name).parts):
+        raise InputError("invalid_request", f"a path has a name of over {_LONGEST_NAME} bytes; correct it")
+    return None if name is None else Path(os.path.realpath(folder / name))
+
+
+def _with_lock(tests: Path | None) -> tuple[Path, ...]:
+    """The lock file of a single file of tests lies beside it."""
+    return _given(tests, tests.parent if tests and tests.suffix == ".py" else None)
+
+
+def _given(*paths: Path | None) -> tuple[Path, ...]:
+    return tuple(filter(None, paths))

@@ -1,0 +1,70 @@
+"""The service's bearer tokens. A secret is 256 random bits, so its plain SHA-256 is safe to keep."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, insert, select, update
+
+from storyproof.domain.job import Token
+from storyproof.errors import InputError
+from storyproof.store.database import Database
+from storyproof.store.schema import tokens
+
+
+class Tokens:
+    """The tokens of one store."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, owner: str, providers: Sequence[str], folders: Sequence[Path]) -> tuple[Token, str]:
+        """Return a new token with its secret, which cannot be had again."""
+        secret = f"sp_{secrets.token_urlsafe(32)}"
+        row = insert(tokens).values(
+            id=secrets.token_hex(6),
+            digest=_digest(secret),
+            owner=owner,
+            providers=json.dumps(list(providers)),
+            folders=json.dumps(list(map(str, folders))),
+            created_at=_now(),
+        )
+        with self._database.writing() as connection:
+            connection.execute(row)
+        return self._matching(tokens.c.digest == _digest(secret))[0], secret
+
+    def find(self, secret: str) -> Token | None:
+        """The token with this secret, unless it was revoked."""
+        return next(iter(self._matching(tokens.c.digest == _digest(secret), tokens.c.revoked_at.is_(None))), None)
+
+    def all(self) -> list[Token]:
+        """Every token, the oldest first."""
+        return self._matching()
+
+    def revoke(self, token_id: str) -> Token:
+        if token_id not in {token.id for token in self.all()}:
+            # Not quoted, since people paste the secret here.
+            raise InputError("unknown_token", "no token has this id; `storyproof tokens list` shows the ids")
+        standing = (tokens.c.id == token_id, tokens.c.revoked_at.is_(None))
+        with self._database.writing() as connection:
+            connection.execute(update(tokens).where(*standing).values(revoked_at=_now()))
+        return self._matching(tokens.c.id == token_id)[0]
+
+    def _matching(self, *conditions: ColumnElement[bool]) -> list[Token]:
+        with self._database.reading() as connection:
+            rows = connection.execute(select(tokens).where(*conditions).order_by(tokens.c.created_at)).mappings().all()
+        return [
+            Token.model_validate({**row, **{name: json.loads(row[name]) for name in ("providers", "folders")}})
+            for row in rows
+        ]
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
