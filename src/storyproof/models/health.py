@@ -1,9 +1,10 @@
 """Says whether a model is ready, for `doctor`. It downloads nothing and asks no question."""
 
 import contextlib
-import importlib
 import os
 import shutil
+import subprocess
+import sys
 
 from storyproof.domain.health import Check
 from storyproof.domain.progress import silent
@@ -36,12 +37,12 @@ def check_model(settings: ModelSettings, model: str | None = None) -> Check:
 
 
 def _check_built_in(model: BuiltInModel, settings: ModelSettings) -> Check:
-    try:
-        importlib.import_module("xllamacpp")
-    except (ImportError, OSError) as error:
-        return Check(
-            "model", False, f"llama.cpp cannot be loaded ({error})", "reinstall xllamacpp, or use an ollama: model"
-        )
+    # In a process of its own, as when it runs: loaded beside another C++ library, it can abort the interpreter.
+    trial = subprocess.run([sys.executable, "-P", "-c", "import xllamacpp"], capture_output=True, check=False)
+    if trial.returncode:
+        cause = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"status {trial.returncode}"
+        remedy = "install the library that it names (libgomp1 on Debian), reinstall xllamacpp, or use an ollama: model"
+        return Check("model", False, f"llama.cpp cannot be loaded ({cause})", remedy)
     path = model.path(settings.weights_dir)
     if path.is_file():
         if path.stat().st_size < model.parameters:  # Q8_0 takes a little over a byte for each
