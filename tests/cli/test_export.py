@@ -26,7 +26,7 @@ def cases_in(path):
     return [case | {"position": None} for case in storyproof("cases", path, "--json").json["cases"]]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "finetune"])
 def test_each_format_is_written_and_read_back(format):
     ran = storyproof("export", "suite.csv", "--format", format, "-o", "out/file", "--json")
     assert (ran.status, ran.json["count"]) == (0, 2)

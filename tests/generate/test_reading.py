@@ -156,6 +156,13 @@ def test_a_formula_is_doubted_while_a_sibling_that_could_change_it_is_unread():
     assert rules[0] == "return 3 * grams ?"
 
 
+def test_a_plain_outcome_stays_certain_beside_a_criterion_about_something_else():
+    assert (
+        spelled(FEE, "Orders of 50 or more ship free.", "The page must load in 2 seconds.")[0]
+        == "if total >= 50: return 0"
+    )
+
+
 def test_a_rule_that_contradicts_the_storys_example_is_given_up():
     rule, example = drafts_of(FEE, "Orders over 50 ship free.\nfee(60) == 499")
     assert rule.unread

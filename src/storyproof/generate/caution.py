@@ -20,6 +20,12 @@ _BEHAVIOUR = re.compile(
         |maximum|minimum|limit\w*|waived?|exempt\w*|instead|must|not|no|refus\w+|reject\w+|invalid|ignor\w+
     )\b"""
 )
+_OVERRULES = re.compile(
+    r"""(?ix) % | \b(
+        add\w*|plus|extra|more|less|off|discount\w*|surcharge\w*|double\w*|half|waived?|free|cap\w*|maximum|minimum
+        |except|unless|instead|always|never|whatever|regardless
+    )\b"""
+)
 
 
 def as_example(draft: Draft, target: Target) -> Draft:
@@ -156,6 +162,6 @@ def _exposed_to(draft: Draft, unread: list[Draft], book: Rulebook) -> str:
     )
     for other in unread:
         placed = other.rule.when not in (ALWAYS, NEVER)  # then its inputs are left out of a fixed outcome's tests
-        if not (firm and placed) and _BEHAVIOUR.search(other.words):
+        if not (firm and placed) and (_OVERRULES if firm else _BEHAVIOUR).search(other.words):
             return f"{other.rule.criterion} could not be read, and may overrule it"
     return ""
