@@ -13,7 +13,7 @@ import pytest
 from storyproof.domain.verdicts import Basis
 from storyproof.formats.lock import read_lock, write_lock
 from storyproof.formats.python import find_code, read_outline
-from storyproof.generate.rule_syntax import parse_rule
+from storyproof.generate.rules.syntax import parse_rule
 from tests.cli.running import storyproof
 
 pytestmark = pytest.mark.slow

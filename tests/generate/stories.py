@@ -8,9 +8,9 @@ from pathlib import Path
 from storyproof.domain.story import Criterion, Story
 from storyproof.domain.verdicts import Basis
 from storyproof.formats.python import find_code, read_outline
-from storyproof.generate.drafting import read_and_check
-from storyproof.generate.planning import plan_checks
-from storyproof.generate.rule_syntax import spell_rule
+from storyproof.generate.checks.planning import plan_checks
+from storyproof.generate.rules.drafting import read_and_check
+from storyproof.generate.rules.syntax import spell_rule
 
 IMPORTS = """
 from dataclasses import dataclass

@@ -3,8 +3,8 @@ import pytest
 from storyproof.domain.rules import Effect, Rule
 from storyproof.domain.signatures import Kind, Outline, Parameter, Target, Type
 from storyproof.domain.story import Criterion, Story
-from storyproof.generate.drafts import Draft
-from storyproof.generate.open_questions import MAX_RULES, ask_capable_model
+from storyproof.generate.rules.drafts import Draft
+from storyproof.generate.rules.open_questions import MAX_RULES, ask_capable_model
 from tests.models.scripted import scripted_gateway
 
 FEE = Target("parking", "fee", parameters=(Parameter("minutes", Type(Kind.INT)),), returns=Type(Kind.INT))

@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from storyproof import StoryproofError
-from storyproof.generate import composing, drafting, renewal
+from storyproof.generate import composing, renewal
+from storyproof.generate.rules import drafting
 from tests.workspace.parking import CODE, FLAT, FREE, NEGATIVE, SIMPLE, VAGUE, Parking, verdicts
 
 GENERATED = "tests/test_park_1.py"

@@ -13,11 +13,11 @@ from storyproof.cli.output import Output
 from storyproof.cli.stories import reading_options
 from storyproof.formats.printable import one_line
 from storyproof.formats.sources import ReadOptions
-from storyproof.workspace.generating_kinds import FRAMEWORKS, Order
+from storyproof.workspace.generating.kinds import FRAMEWORKS, Order
 from storyproof.workspace.project import Project
 
 if TYPE_CHECKING:
-    from storyproof.workspace.generating_preview import Preview
+    from storyproof.workspace.generating.preview import Preview
 
 _PATH = click.Path(path_type=Path)
 
@@ -46,7 +46,7 @@ def command(
 
     No model is asked, and nothing is written.
     """
-    from storyproof.workspace.generating_preview import history, preview
+    from storyproof.workspace.generating.preview import history, preview
 
     project = Project.find(flags={"model": model})
     model = model and project.settings.model

@@ -17,7 +17,7 @@ from storyproof.cli.services import service_flags, service_options
 from storyproof.cli.stories import reading_options
 from storyproof.domain.artifact import Finding, Status
 from storyproof.formats.printable import one_line
-from storyproof.workspace.generating_kinds import FRAMEWORKS, Order
+from storyproof.workspace.generating.kinds import FRAMEWORKS, Order
 from storyproof.workspace.project import Project
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def command(out: Output, project: Project, order: Order, stream: bool | None, tr
     Run it again after a story changes: only the criteria that changed are written anew, and your edits stay.
     """
     from storyproof.domain.progress import Progress
-    from storyproof.workspace.generating import generate
+    from storyproof.workspace.generating.batch import generate
 
     streaming = bool(stream)
     with contextlib.ExitStack() as bars:

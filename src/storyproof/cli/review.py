@@ -16,7 +16,7 @@ from storyproof.formats.printable import one_line
 from storyproof.formats.sources import ReadOptions
 
 if TYPE_CHECKING:
-    from storyproof.generate.disputes import Dispute
+    from storyproof.generate.review.disputes import Dispute
     from storyproof.workspace.reviewing import Review
 
 _PATH = click.Path(path_type=Path)
@@ -76,7 +76,7 @@ def command(
 
     With --cases, --accept, --edit or --reject, it decides on generated cases, so that `push --auto` can send them.
     """
-    from storyproof.workspace.generating_decisions import CaseReview
+    from storyproof.workspace.generating.decisions import CaseReview
     from storyproof.workspace.project import Project
     from storyproof.workspace.reviewing import Review
     from storyproof.workspace.verifying import Brief

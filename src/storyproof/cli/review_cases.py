@@ -11,7 +11,7 @@ from storyproof.cli.output import Output
 from storyproof.errors import InputError
 
 if TYPE_CHECKING:
-    from storyproof.workspace.generating_decisions import Candidate, CaseReview
+    from storyproof.workspace.generating.decisions import Candidate, CaseReview
 
 _HOW_TO_ANSWER = "Answer with --accept ID, --edit ID or --reject ID."
 

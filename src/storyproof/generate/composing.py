@@ -9,10 +9,10 @@ from storyproof.domain.signatures import Outline, Target
 from storyproof.domain.story import Story
 from storyproof.domain.verdicts import Basis
 from storyproof.formats.python.syntax import parse_text
+from storyproof.generate.checks.pins import with_decisions
+from storyproof.generate.checks.planning import plan_checks
+from storyproof.generate.checks.rendering import Module, render
 from storyproof.generate.containment import contained
-from storyproof.generate.pins import with_decisions
-from storyproof.generate.planning import plan_checks
-from storyproof.generate.rendering import Module, render
 
 Gaps = Mapping[str, tuple[str, ...]]
 

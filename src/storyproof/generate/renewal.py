@@ -10,12 +10,12 @@ from storyproof.domain.signatures import Outline, Role, Target, Type
 from storyproof.domain.story import Story
 from storyproof.domain.verdicts import Basis
 from storyproof.errors import InputError
+from storyproof.generate.checks.pins import outlasting
 from storyproof.generate.composing import compose
 from storyproof.generate.containment import contained
-from storyproof.generate.drafting import Drafted, draft_rules, read_and_check
-from storyproof.generate.free_form import write_tests
-from storyproof.generate.pins import outlasting
-from storyproof.generate.surroundings import Surroundings
+from storyproof.generate.free_form.surroundings import Surroundings
+from storyproof.generate.free_form.writing import write_tests
+from storyproof.generate.rules.drafting import Drafted, draft_rules, read_and_check
 from storyproof.models.gateway import Gateway
 
 

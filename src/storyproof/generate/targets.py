@@ -9,11 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-import snowballstemmer  # type: ignore[import-untyped]
-
 from storyproof.domain.signatures import Kind, Outline, Role, Target, Type
 from storyproof.domain.story import Story
 from storyproof.errors import InputError
+from storyproof.generate.reading.english import stem as word_stem
 
 MAX_UNITS = 5
 MAX_MEMBERS = 16
@@ -152,12 +151,7 @@ def _vocabulary(target: Target) -> dict[str, float]:
 @lru_cache(maxsize=20_000)
 def _stems(text: str) -> tuple[str, ...]:
     words = map(str.lower, _WORD.findall(text))
-    return tuple(_stem(word) for word in words if len(word) > 1 and word not in _STOP_WORDS)
-
-
-@lru_cache(maxsize=100_000)
-def _stem(word: str) -> str:
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return tuple(word_stem(word) for word in words if len(word) > 1 and word not in _STOP_WORDS)
 
 
 def _narrowed(unit: _Unit, reading: _Reading) -> _Unit:

@@ -72,8 +72,8 @@ def _proving(project: Project, folder: Path, token: Token, request: ProveJob) ->
 
 
 def _generating(project: Project, folder: Path, token: Token, request: GenerateJob) -> Work:
-    from storyproof.workspace.generating import generate
-    from storyproof.workspace.generating_kinds import Order, framework_of, templates_folder
+    from storyproof.workspace.generating.batch import generate
+    from storyproof.workspace.generating.kinds import Order, framework_of, templates_folder
 
     settings = project.settings
     stories = _given(*(_at(folder, story) for story in request.stories)) or settings.stories

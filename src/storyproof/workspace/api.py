@@ -14,8 +14,8 @@ from storyproof.formats.stories import read_stories
 from storyproof.formats.suites import read_cases
 from storyproof.generate.artifacts.results import Batch
 from storyproof.generate.lint import Finding
-from storyproof.workspace.generating import generate
-from storyproof.workspace.generating_kinds import Order
+from storyproof.workspace.generating.batch import generate
+from storyproof.workspace.generating.kinds import Order
 from storyproof.workspace.linting import lint
 from storyproof.workspace.mutating import Scope, mutate
 from storyproof.workspace.project import Project

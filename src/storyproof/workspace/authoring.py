@@ -17,9 +17,9 @@ from storyproof.formats.atomic import write_atomically, write_failure
 from storyproof.formats.python import read_source
 from storyproof.formats.python.trees import dotted
 from storyproof.formats.test_files import SuiteFile, sealed, suite_file, with_gaps
+from storyproof.generate.checks.rendering import Module
 from storyproof.generate.composing import compose
 from storyproof.generate.prompting import package_text
-from storyproof.generate.rendering import Module
 from storyproof.workspace.ledger import Ledger, suite_paths
 
 # Where the tests go when their folder has a conftest.py of its own, since ours must register the mark.

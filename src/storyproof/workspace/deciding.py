@@ -15,10 +15,10 @@ from storyproof.errors import InputError
 from storyproof.formats.atomic import write_atomically
 from storyproof.formats.test_edits import with_expected, with_skip, without_test
 from storyproof.formats.test_files import sealed, suite_file, with_gaps
-from storyproof.generate.checks import Check, Claimed
-from storyproof.generate.corrections import corrected, stated_rule, with_rules, withdrawn
-from storyproof.generate.disputes import Dispute, Failure
-from storyproof.generate.pins import pin_of
+from storyproof.generate.checks.check import Check, Claimed
+from storyproof.generate.checks.pins import pin_of
+from storyproof.generate.review.corrections import corrected, stated_rule, with_rules, withdrawn
+from storyproof.generate.review.disputes import Dispute, Failure
 from storyproof.generate.targets import find_targets
 from storyproof.workspace.authoring import Author
 

@@ -90,7 +90,7 @@ def export_cases(
 
 def _export_tuning(project: Project, paths: Sequence[str | Path], output: Path | None) -> Export:
     """Chat JSONL of the generated cases that a person accepted, by default from all of the project's files."""
-    from storyproof.workspace.generating_decisions import CaseReview  # it loads the whole pipeline
+    from storyproof.workspace.generating.decisions import CaseReview  # it loads the whole pipeline
 
     review = CaseReview(project, paths)
     chats = list(review.tuning_examples())

@@ -12,10 +12,10 @@ from storyproof.domain.verdicts import Verification
 from storyproof.errors import InputError
 from storyproof.formats.python import CodeBase, find_code, read_outline
 from storyproof.formats.reports.report import Report, Usage
-from storyproof.generate.coverage import locked_input
+from storyproof.generate.free_form.surroundings import Surroundings, read_surroundings
 from storyproof.generate.inference import origin, require_content, with_inferred_criteria, with_known_criteria
 from storyproof.generate.renewal import Renewal
-from storyproof.generate.surroundings import Surroundings, read_surroundings
+from storyproof.generate.rules.coverage import locked_input
 from storyproof.generate.targets import find_targets
 from storyproof.models.budget import Budget
 from storyproof.models.gateway import Gateway, open_gateway

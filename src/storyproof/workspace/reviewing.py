@@ -14,8 +14,8 @@ from storyproof.errors import InputError
 from storyproof.formats.atomic import write_atomically
 from storyproof.formats.python import find_code, read_outline, read_source
 from storyproof.formats.test_edits import function_source
-from storyproof.generate.bug_reports import bug_report
-from storyproof.generate.disputes import Dispute, Failure, group_failures
+from storyproof.generate.review.bug_reports import bug_report
+from storyproof.generate.review.disputes import Dispute, Failure, group_failures
 from storyproof.workspace.authoring import Author
 from storyproof.workspace.briefs import read_brief
 from storyproof.workspace.deciding import Decider, rendered_checks

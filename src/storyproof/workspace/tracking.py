@@ -167,7 +167,7 @@ def push_files(
 
 def _ready_suites(project: Project, paths: Sequence[Path], name: str) -> tuple[dict[str, list[Case]], list[str]]:
     """The generated cases that need no review, by the name of their suite, and why the others are held back."""
-    from storyproof.workspace.generating_decisions import CaseReview  # it loads the whole pipeline
+    from storyproof.workspace.generating.decisions import CaseReview  # it loads the whole pipeline
 
     review = CaseReview(project, paths)
     if not review.files:

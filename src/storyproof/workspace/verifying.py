@@ -17,8 +17,8 @@ from storyproof.formats.python import find_code, read_outline
 from storyproof.formats.reports.report import Report, Usage, build_report
 from storyproof.formats.sources import ReadOptions
 from storyproof.formats.stories import read_stories
-from storyproof.generate.coverage import Coverage
 from storyproof.generate.inference import with_known_criteria
+from storyproof.generate.rules.coverage import Coverage
 from storyproof.sandbox import isolation
 from storyproof.verify.engine import verify as run_verification
 from storyproof.workspace.briefs import BRIEF_FILE, brief_text

@@ -9,14 +9,14 @@ from storyproof.domain.rules import Effect, Rule
 from storyproof.domain.signatures import Kind, Outline, Role, Target
 from storyproof.domain.story import Story
 from storyproof.domain.values import Call, call_source
-from storyproof.generate.caution import as_example, contradiction
-from storyproof.generate.drafts import Draft, numbered
-from storyproof.generate.inputs import margins, oddity
+from storyproof.generate.checks.inputs import margins, oddity
+from storyproof.generate.checks.subjects import Subject, subjects
 from storyproof.generate.lint.findings import Code
-from storyproof.generate.precedence import settle
 from storyproof.generate.reading.reader import read_story
-from storyproof.generate.rulebook import Expected, Point, Unsettled
-from storyproof.generate.subjects import Subject, subjects
+from storyproof.generate.rules.caution import as_example, contradiction
+from storyproof.generate.rules.drafts import Draft, numbered
+from storyproof.generate.rules.precedence import settle
+from storyproof.generate.rules.rulebook import Expected, Point, Unsettled
 
 Raised: TypeAlias = tuple[Code, tuple[str, ...], str]  # with the criteria's ids and the question
 

@@ -9,9 +9,9 @@ from fractions import Fraction
 from storyproof.domain.expressions import constants, free_names
 from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, all_of, any_of, negation, operands
 from storyproof.domain.signatures import Kind
-from storyproof.generate.drafts import Draft
 from storyproof.generate.reading.scope import Scope
 from storyproof.generate.reading.tokens import tokenise
+from storyproof.generate.rules.drafts import Draft
 
 _EXCESS = re.compile(r"(\w+\()?[\d.]+ \* (\w+\()?max\((min\()?(?P<name>\w+)(, [\d.]+\))? - (?P<limit>[\d.]+), 0\)[^+]*")
 

@@ -3,8 +3,6 @@
 import functools
 import re
 
-import snowballstemmer
-
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -83,7 +81,13 @@ _SYNONYMS = (
     "count number",
 )
 _IRREGULAR = {"frozen": "freeze", "paid": "pay", "held": "hold", "withdrawn": "withdraw", "children": "child"}
-_STEMMER = snowballstemmer.stemmer("english")
+
+
+@functools.lru_cache(maxsize=65_536)
+def stem(word: str) -> str:
+    import snowballstemmer  # type: ignore[import-untyped]  # it loads every language, which `verify` need not wait for
+
+    return str(snowballstemmer.stemmer("english").stemWord(word))  # a stemmer keeps state, so threads cannot share one
 
 
 @functools.lru_cache(maxsize=8192)
@@ -92,9 +96,8 @@ def root(word: str) -> str:
     word = _IRREGULAR.get(word.lower(), word.lower())
     if "_" in word or word.endswith("ly"):
         return word
-    stem: str = _STEMMER.stemWord(word)
-    stem = re.sub(r"(?<=\w{3})(ment|ership|ship|er)$", "", stem)
-    return re.sub(r"(?<=\w{3})e$", "", re.sub(r"(?<=\w\w)i$", "y", stem))
+    base = re.sub(r"(?<=\w{3})(ment|ership|ship|er)$", "", stem(word))
+    return re.sub(r"(?<=\w{3})e$", "", re.sub(r"(?<=\w\w)i$", "y", base))
 
 
 def is_related(one: str, other: str) -> bool:

@@ -9,8 +9,6 @@ from storyproof.domain.expressions import constants, free_names
 from storyproof.domain.rules import ALWAYS, NEVER, Effect, Rule, all_of, negation
 from storyproof.domain.signatures import Role, Target
 from storyproof.domain.story import Criterion, Story
-from storyproof.generate.drafts import Draft
-from storyproof.generate.objects import member_name, shape_of
 from storyproof.generate.reading.clauses import Clause, Otherwise, Sentence, read_sentence, remainder
 from storyproof.generate.reading.completion import complete
 from storyproof.generate.reading.conditions import Condition, read_condition
@@ -25,6 +23,8 @@ from storyproof.generate.reading.sentences import prose
 from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import spell
 from storyproof.generate.reading.vocabulary import build_scope
+from storyproof.generate.rules.drafts import Draft
+from storyproof.generate.rules.objects import member_name, shape_of
 
 MAX_SENTENCE = 120  # tokens; a longer one is left to the model
 MAX_SENTENCES = 200  # per criterion, table rows included

@@ -10,7 +10,7 @@ from storyproof.domain.story import Criterion
 from storyproof.domain.values import source
 from storyproof.domain.verdicts import Basis
 from storyproof.formats.test_files import SERVICE_SUPPORT
-from storyproof.generate.rendering import docstring
+from storyproof.generate.checks.rendering import docstring
 from storyproof.models.request import ContextOverflow, DryRun, NoModel, UnusableReply
 
 # A question and its labels, to the probability of each.

@@ -1,0 +1,1 @@
+"""From rules to inputs, expected values and pytest source."""

@@ -1,0 +1,233 @@
+"""Writes checks as a plain pytest module. Text from stories and models goes only into string literals."""
+
+import builtins
+import hashlib
+import keyword
+import re
+import sys
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from storyproof.domain.signatures import Role, Target
+from storyproof.domain.story import Criterion, Story
+from storyproof.domain.values import Call, Value, call_source, imports, source
+from storyproof.generate.checks.check import Check, Claimed
+
+_WIDTH = 116
+_RESERVED = {
+    "request",
+    "result",
+    "expected",
+    "other",
+    "error",
+    "pytest",
+    "asyncio",
+    "date",
+    "time",
+    "datetime",
+    "timedelta",
+}
+_FILLER = {"a", "an", "the", "when", "given", "then", "if", "shall", "system", "that"}
+_RELATIONS = {
+    Claimed.EQUALS: ("result == {}", "expected {expected!r}"),
+    Claimed.DIFFERS: ("result != {}", "which the criterion gives only on the other side of its limit"),
+    Claimed.AT_MOST: ("result <= expected", "expected at most {expected!r}"),
+    Claimed.AT_LEAST: ("result >= expected", "expected at least {expected!r}"),
+    Claimed.EXCEEDS_BY: ("result - other == {}", "expected {other!r} plus {expected!r}"),
+    Claimed.TIMES: ("result == other * expected", "expected {other!r} times {expected!r}"),
+}
+
+
+@dataclass(frozen=True)
+class Module:
+    """A test module's source, and the check behind each of its tests, by `function[row]`."""
+
+    source: str
+    checks: Mapping[str, Check]
+
+
+def render(story: Story, checks: Sequence[Check], exceptions: Sequence[str] = ()) -> Module:
+    """`exceptions` are the `module:Name` ids of the project's own exception classes."""
+    criteria = {criterion.id: criterion for criterion in story.criteria}
+    groups: defaultdict[object, list[Check]] = defaultdict(list)
+    for check in sorted(checks, key=lambda check: list(criteria).index(check.rule.criterion)):
+        groups[_shape(check)].append(check)
+    needed = {pair for check in checks for pair in _imports(check, exceptions)}
+    taken = {name for _, name in needed}
+    functions, by_id, names = [], dict[str, Check](), Counter[str]()
+    for group in groups.values():
+        criterion = criteria[group[0].rule.criterion]
+        name = function_name(criterion)
+        names[name] += 1
+        name += f"_{names[name]}" if names[name] > 1 else ""
+        test = _Test(criterion, group, taken)
+        functions.append(test.source(name))
+        by_id |= {f"{name}[{row}]" if test.columns else name: check for row, check in test.rows.items()}
+    if any(call.target.is_async for check in checks for call in (*check.setup, check.call)):
+        needed.add(("asyncio", ""))
+    head = f"{docstring([f'{story.key}: {story.title}'], '')}\n\n{_import_block(needed)}"
+    return Module("\n\n\n".join([head, *functions]) + "\n", by_id)
+
+
+def function_name(criterion: Criterion) -> str:
+    words = [word for word in re.findall(r"[a-z0-9]+", criterion.text.lower()) if word not in _FILLER]
+    number = re.sub(r"\W", "_", criterion.id.rpartition("/")[2].lower(), flags=re.ASCII)
+    return "_".join(["test", number, *words[:7]])[:70].rstrip("_")
+
+
+def docstring(paragraphs: Sequence[str], indent: str) -> str:
+    """Paragraphs as a docstring that nothing in them can break out of."""
+    safe = ["".join(c if c.isprintable() or c == "\n" else " " for c in text) for text in paragraphs]
+    safe = [re.sub(r'"(?=""|$)', r'\\"', text.replace("\\", "\\\\")) for text in safe]
+    wrap = textwrap.TextWrapper(_WIDTH - 8, break_long_words=False, break_on_hyphens=False).wrap
+    lines = "\n\n".join("\n".join(piece for line in text.split("\n") for piece in wrap(line)) for text in safe)
+    return textwrap.indent(f'"""{lines}\n"""' if "\n" in lines else f'"""{lines}"""', indent)
+
+
+def _shape(check: Check) -> object:
+    """Checks of one shape differ only in their values, and so are rows of one test."""
+    calls = [(call.target.id, [name for name, _ in call.arguments]) for call in _calls(check)]
+    claim = (check.claimed, check.raises, check.part, _comparison(check.expected), check.other is None)
+    return check.rule.criterion, check.basis, claim, repr(calls)
+
+
+def _calls(check: Check) -> tuple[Call, ...]:
+    return (*check.setup, check.call, *filter(None, [check.other]))
+
+
+def _comparison(expected: Value) -> str:
+    flat = expected if isinstance(expected, list | tuple) else [expected]
+    plain = all(isinstance(item, int | float) for item in flat)
+    return "pytest.approx(expected)" if plain and any(isinstance(item, float) for item in flat) else "expected"
+
+
+def _imports(check: Check, exceptions: Sequence[str]) -> Iterator[tuple[str, str]]:
+    yield from imports(check.expected)
+    for call in _calls(check):
+        yield from imports([value for _, value in call.arguments])
+        if call.target.role in (Role.FUNCTION, Role.CONSTRUCTOR):
+            yield call.target.module, call.target.name.partition(".")[0]
+    if check.raises and not hasattr(builtins, check.raises):
+        known = (name.partition(":")[0] for name in exceptions if name.partition(":")[2] == check.raises)
+        yield next(known, check.call.target.module), check.raises
+
+
+def _alias(name: str) -> str:
+    """pytest would collect an imported `test_mode` or `TestPlan` as a test, and a test has locals of its own."""
+    return f"_{name}" if re.match(r"(?i:test)|(result|expected|other|error|pytest)\b", name) else name
+
+
+def _import_block(needed: set[tuple[str, str]]) -> str:
+    modules: defaultdict[str, list[str]] = defaultdict(list)
+    for module, name in sorted(needed):
+        modules[module].append(name if _alias(name) == name else f"{name} as {_alias(name)}")
+    lines = {m: f"from {m} import {', '.join(names)}" if all(names) else f"import {m}" for m, names in modules.items()}
+    standard = [line for module, line in lines.items() if module in sys.stdlib_module_names]
+    own = [line for line in lines.values() if line not in standard]
+    return "\n\n".join("\n".join(block) for block in (standard, ["import pytest"], own) if block)
+
+
+class _Test:
+    """One parametrised test function."""
+
+    def __init__(self, criterion: Criterion, checks: list[Check], taken: set[str]) -> None:
+        self.criterion, self.checks, self.first = criterion, checks, checks[0]
+        self.taken = taken | _RESERVED | set(keyword.kwlist)
+        owner = self.first.call.target.owner.rpartition(".")[2]
+        self.instance = self._free(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", owner).lower()) if owner else ""
+        calls = _calls(self.first)
+        # The call under test gets the plain names; the calls around it are told apart by theirs.
+        order = [len(self.first.setup), *(i for i in range(len(calls)) if i != len(self.first.setup))]
+        spelled = {
+            i: {name: self._column(name, calls[i], i != order[0]) for name, _ in calls[i].arguments} for i in order
+        }
+        self.spelled = [spelled[index] for index in range(len(calls))]
+        self.has_expected = self.first.claimed in _RELATIONS
+        self.columns = [name for names in self.spelled for name in names.values()] + ["expected"] * self.has_expected
+        self.rows = {self._row_id(check): check for check in checks}
+
+    def _free(self, name: str) -> str:
+        while name in self.taken:
+            name += "_"
+        self.taken.add(name)
+        return name
+
+    def _column(self, name: str, call: Call, aside: bool) -> str:
+        prefix = "other" if call is self.first.other else call.target.name.rpartition(".")[2].lower()
+        return self._free(f"{prefix}_{name}" if aside and name in self.taken else name)
+
+    def _row_id(self, check: Check) -> str:
+        whole = "-".join(source(value) for call in (*check.setup, check.call) for _, value in call.arguments)
+        plain = re.sub(r'Decimal\("([^"]*)"\)|"(\w+)"', lambda found: found[1] or found[2], whole)
+        if re.fullmatch(r"[\w.-]{1,60}", plain, re.ASCII):
+            return plain
+        short = re.sub(r"[^\w.-]+", "_", re.sub(r"\w+=", "", plain), flags=re.ASCII).strip("_")[:40]
+        return f"{short}-{hashlib.sha256(whole.encode(errors='replace')).hexdigest()[:6]}"
+
+    def source(self, name: str) -> str:
+        lines = [f"@pytest.mark.criterion({source(self.criterion.id)})"]
+        if self.columns:
+            names = source(tuple(self.columns) if len(self.columns) > 1 else self.columns[0])
+            lines += ["@pytest.mark.parametrize(", f"    {names},", "    ["]
+            lines += [line for row, check in self.rows.items() for line in self._row(row, check)]
+            lines += ["    ],", ")"]
+        rules = dict.fromkeys(check.rule.in_words() for check in self.checks if check.rule.arguments is None)
+        notes = "\n".join([*(f"Rule: {rule}." for rule in rules), f"Basis: {self.first.basis}"])
+        lines += [f"def {name}({', '.join(self.columns)}):", docstring([self.criterion.wording, notes], "    ")]
+        return "\n".join([*lines, *(f"    {line}" for line in self._body())])
+
+    def _row(self, row: str, check: Check) -> list[str]:
+        values = [value for call in _calls(check) for _, value in call.arguments] + [check.expected] * self.has_expected
+        cells = [*map(source, values), f'id="{row}"']
+        line = f"        pytest.param({', '.join(cells)}),"
+        return (
+            [line]
+            if len(line) <= _WIDTH
+            else ["        pytest.param(", *(f"            {c}," for c in cells), "        ),"]
+        )
+
+    def _code(self, index: int) -> str:
+        call = _calls(self.first)[index]
+        text = self._reach(call.target, call_source(call, spelled=self.spelled[index]))
+        return f"asyncio.run({text})" if call.target.is_async else text
+
+    def _reach(self, target: Target, text: str) -> str:
+        return _alias(text) if target.role in (Role.FUNCTION, Role.CONSTRUCTOR) else f"{self.instance}.{text}"
+
+    def _said(self, index: int) -> str:
+        """A call as it is shown in a failure message, inside an f-string."""
+        shown = {name: f"{{{column}!r}}" for name, column in self.spelled[index].items()}
+        return call_source(_calls(self.first)[index], spelled=shown)
+
+    def _body(self) -> Iterator[str]:
+        check, at = self.first, len(self.first.setup)
+        said = "; ".join(self._said(index) for index in range(at + 1))
+        for index, call in enumerate(check.setup):
+            yield (
+                f"{self.instance} = {self._code(index)}" if call.target.role is Role.CONSTRUCTOR else self._code(index)
+            )
+        made = self.instance if check.call.target.role is Role.CONSTRUCTOR and check.gauge else "result"
+        if check.raises:
+            yield f"with pytest.raises({_alias(check.raises)}):"
+            yield f"    result = {self._code(at)}"
+            yield f'    pytest.fail(f"{said} returned {{result!r}}, expected {check.raises}")'
+        elif check.claimed is Claimed.ACCEPTS:
+            yield from ("try:", f"    {self._code(at)}", "except Exception as error:")
+            yield f'    pytest.fail(f"{said} raised {{error!r}}, expected no error")'
+        elif check.gauge:
+            yield self._code(at) if made == "result" else f"{made} = {self._code(at)}"
+        if not self.has_expected:
+            return
+        field = f".{check.part}" if check.part else ""
+        if check.gauge:
+            reading = call_source(Call(check.gauge))
+            yield f"result = {self.instance}.{reading}"
+            said, field = f"{said}; {reading}", ""
+        else:
+            yield f"result = {self._code(at)}{field}"
+        if check.other:
+            yield f"other = {self._code(at + 1)}{field}"
+        test, wanted = _RELATIONS[check.claimed]
+        yield f'assert {test.format(_comparison(check.expected))}, f"{said}{field} returned {{result!r}}, {wanted}"'

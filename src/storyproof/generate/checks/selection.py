@@ -1,0 +1,339 @@
+"""Chooses each rule's tests from the pool: few inputs that between them meet every limit, setting and rounding."""
+
+import ast
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from fractions import Fraction
+
+from storyproof.domain.conversion import typed
+from storyproof.domain.expressions import Undefined, constants, evaluate, free_names
+from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, operands
+from storyproof.domain.signatures import Kind
+from storyproof.domain.values import Call, Member, Record, Value, call_source
+from storyproof.domain.verdicts import Basis
+from storyproof.generate.checks.check import Check, Claimed
+from storyproof.generate.checks.inputs import margins, oddity
+from storyproof.generate.checks.subjects import Subject
+from storyproof.generate.rules.caution import example_point, written_value
+from storyproof.generate.rules.rulebook import Expected, Point, Rulebook, Unsettled
+
+MAX_ROWS = 24  # per rule, unless its inputs are few enough to try them all
+MAX_EXHAUSTIVE = 48
+
+
+@dataclass
+class Selection:
+    """The checks for one rule, and what they leave open."""
+
+    checks: list[Check] = field(default_factory=list)
+    gap: str = ""
+
+
+class Selector:
+    """Selects checks for the rules of one subject. Without `judged`, nothing is checked that needs a judgement."""
+
+    def __init__(self, subject: Subject, *, judged: bool) -> None:
+        self.subject, self.book, self.judged = subject, subject.book, judged
+        self.errors = [self.book.error(point) for point in subject.pool]
+        self.margins = [margins(self.book, point) for point in subject.pool]
+
+    def select(self, rule: Rule, extra: Sequence[Point] = ()) -> Selection:
+        """`extra` are inputs that must be among the checks if the rule covers them."""
+        if rule.arguments is not None:
+            return self._example(rule)
+        pool = self.subject.pool
+        found = {index: self._check(rule, point, self.errors[index]) for index, point in enumerate(pool)}
+        exact = {index: check for index, check in found.items() if isinstance(check, Check)}
+        unsettled = [(pool[index], why) for index, why in found.items() if isinstance(why, Unsettled)]
+        # Where another rule gives the same answer, a fault in this one would not show.
+        telling = {index: check for index, check in exact.items() if self._decides_alone(rule, index)}
+        selection = Selection([exact[index] for index in self._covering(rule, telling or exact)])
+        selection.checks += self._just_outside(rule, exact)
+        selection.checks += self._not_yet(rule, exact)
+        selection.checks += self._after_cycling(selection.checks, exact)
+        for point in extra:
+            if isinstance(check := self._check(rule, point, self.book.error(point)), Check):
+                selection.checks.append(check)
+        unknown = [i for i, why in found.items() if isinstance(why, Unsettled) and not why.clash]
+        loose = {index: check for index in unknown if (check := self._loosely(rule, pool[index]))}
+        selection.checks += [loose[index] for index in self._covering(rule, loose)]
+        selection.gap = self._gap(rule, unsettled, tested=bool(exact))
+        return selection
+
+    def _example(self, rule: Rule) -> Selection:
+        target = self.subject.target
+        point, values = example_point(rule, target), written_value(rule.value, self.subject.type_of(rule.part), target)
+        if point is None or not (values or rule.effect is Effect.RAISES):
+            return Selection(gap=f"the example {rule.in_words()} does not fit the signature")
+        check = Check(rule, rule.basis, Call(target, tuple(point.items())), Claimed.RAISES, raises=rule.value)
+        if rule.effect is Effect.RETURNS:
+            check = replace(check, claimed=Claimed.EQUALS, expected=values[0], raises="", part=rule.part)
+        return Selection([check])
+
+    def _check(self, rule: Rule, point: Point, error: Expected | Unsettled | None) -> Check | Unsettled | None:
+        """The exact check of a rule at an input, why there is none, or None where the rule has no say."""
+        if not self.book.applies(rule, point):
+            return None
+        if rule.effect is Effect.RAISES:
+            if isinstance(error, Expected):
+                return self._made(rule, point, error, Claimed.RAISES) if error.value == rule.value else None
+            return error
+        gauge = self.subject.gauge(rule.part)
+        refused = isinstance(error, Expected) and gauge and any(r.when == rule.when for r in error.rules)
+        if error is not None and not refused:
+            return None
+        if rule.effect is Effect.ACCEPTS:
+            return self._made(rule, point, Expected(None, (rule,)), Claimed.ACCEPTS)
+        book = Rulebook(self.book.target, [rule]) if refused else self.book  # a refused call does nothing else
+        expected = book.expect(point, rule.part)
+        if isinstance(expected, Unsettled):
+            return expected if rule.effect in ADJUSTMENTS or rule in expected.rules else None
+        # A rule's own tests leave out what other criteria add to it, so that their faults are not laid at its door.
+        later = expected.rules[expected.rules.index(rule) + 1 :] if rule in expected.rules else ()
+        idle = [
+            r
+            for r in self.book.rules
+            if r.effect is Effect.SCALES and r.id not in rule.beats and self.book.applies(r, point)
+        ]
+        later = (*later, *idle) if rule.effect is Effect.RETURNS else later
+        others = [r for r in later if r.criterion != rule.criterion and r.effect in ADJUSTMENTS and r.when != ALWAYS]
+        if (
+            rule not in expected.rules
+            or others
+            or any(r.effect is Effect.AT_MOST and r.criterion != rule.criterion for r in later)
+        ):
+            return None
+        check = self._made(rule, point, expected, Claimed.EQUALS)
+        return replace(check, raises=error.value) if isinstance(check, Check) and isinstance(error, Expected) else check
+
+    def _made(self, rule: Rule, point: Point, expected: Expected, claimed: Claimed) -> Check | Unsettled:
+        subject, staging = self.subject, self.subject.staging(point)
+        value, type_ = None, subject.type_of(rule.part)
+        try:
+            if claimed not in (Claimed.RAISES, Claimed.ACCEPTS):
+                value = typed(expected.value, type_)
+        except Undefined:
+            return Unsettled((rule,))
+        # Money seldom has more than two places. Where a result would, some rounding has gone unsaid.
+        if staging is None or (type_.kind is Kind.DECIMAL and value is not None and value != round(value, 2)):
+            return Unsettled((rule,))
+        basis = replace(expected, relied_on=expected.relied_on + staging.relied_on).basis
+        if basis is Basis.MODEL and not self.judged:
+            return Unsettled((rule,))
+        raises = expected.value if claimed is Claimed.RAISES else ""
+        part = "" if claimed in (Claimed.RAISES, Claimed.ACCEPTS) else rule.part
+        return Check(rule, basis, self._call(point), claimed, value, raises, part, subject.gauge(part), staging.calls)
+
+    def _call(self, point: Point) -> Call:
+        target = self.subject.target
+        return Call(target, tuple((p.name, point[p.name]) for p in target.parameters if p.name in point))
+
+    def _loosely(self, rule: Rule, point: Point) -> Check | None:
+        """Where the exact result is not known: a bound on it, or how it differs from that of a second call."""
+        try:
+            value = evaluate(rule.value, self.book.names(point)) if rule.effect in ADJUSTMENTS else None
+        except Undefined:
+            return None
+        bounds = {Effect.AT_MOST: Claimed.AT_MOST, Effect.AT_LEAST: Claimed.AT_LEAST}
+        if rule.effect in bounds and not any(
+            rule.id in r.beats and self.book.applies(r, point) for r in self.book.rules
+        ):
+            guessed = Expected(
+                value, (rule,), assumed=any(r.effect is Effect.UNREAD and r.when != ALWAYS for r in self.book.rules)
+            )
+            check = self._made(rule, point, guessed, bounds[rule.effect])
+            return check if isinstance(check, Check) else None
+        whole = rule.effect is Effect.ADDS or (rule.effect is Effect.SCALES and value == int(value))
+        limited = any(r.effect in bounds for r in self.book.rules)
+        for name in sorted(free_names(rule.when)) if whole and not limited and not self.subject.shape else ():
+            other = {**point, name: not point[name]} if isinstance(point.get(name), bool) else point
+            differing = [r for r in self.book.rules if self.book.applies(r, point) != self.book.applies(r, other)]
+            claimed = Claimed.EXCEEDS_BY if rule.effect is Effect.ADDS else Claimed.TIMES
+            check = self._made(rule, point, Expected(value, (rule,), assumed=True), claimed)
+            if differing == [rule] and isinstance(check, Check):
+                return replace(check, other=self._call(other))
+        return None
+
+    def _decides_alone(self, rule: Rule, index: int) -> bool:
+        rivals = [r for r in self.book.rules if (r.effect, r.value) == (rule.effect, rule.value) and not r.fallback]
+        return not any(r.criterion != rule.criterion and self.book.applies(r, self.subject.pool[index]) for r in rivals)
+
+    def _beside(self, rule: Rule) -> Iterator[int]:
+        """The valid inputs that a rule does not apply to, and that are next to one of its limits."""
+        outside = [
+            (index, key, abs(gap))
+            for index, point in enumerate(self.subject.pool)
+            if self.errors[index] is None and not self.book.applies(rule, point)
+            for key, gap in self.margins[index].items()
+            if key.startswith(f"{rule.when}@") and abs(gap) <= 1
+        ]
+        closest = {key: gap for _, key, gap in sorted(outside, key=lambda entry: -entry[2])}
+        yield from dict.fromkeys(index for index, key, gap in outside if gap == closest[key])
+
+    def _just_outside(self, rule: Rule, exact: dict[int, Check]) -> Iterator[Check]:
+        """Past a limit that no other criterion draws, a fixed outcome must no longer come."""
+        fixed = rule.effect is Effect.RAISES or (rule.effect is Effect.RETURNS and not free_names(rule.value))
+        if not (fixed and exact) or rule.fallback:
+            return
+        limits = {value for value in constants(rule.when) if isinstance(value, Fraction)}
+        errors = [r for r in self.book.rules if r.effect is Effect.RAISES or (r.effect is Effect.UNREAD and r.value)]
+        unknown_errors = any(r.effect is Effect.UNREAD or r.basis is Basis.MODEL for r in errors)
+        near: dict[int, Check] = {}
+        for index in self._beside(rule):
+            point, there = self.subject.pool[index], self.book.expect(self.subject.pool[index], rule.part)
+            drawn = {
+                v for r in there.rules for v in constants(r.when) if isinstance(v, Fraction) and r.names & rule.names
+            }
+            if isinstance(there, Unsettled) and rule.effect is Effect.RAISES and not unknown_errors:
+                there = Expected(None, (), assumed=True)  # no criterion that is in a rule would notice an error here
+            elif not isinstance(there, Expected) or any(abs(a - b) <= 1 for a in limits for b in drawn):
+                continue
+            outcome = replace(there, value=None, relied_on=(*there.relied_on, rule))
+            if rule.effect is Effect.RAISES:
+                check = self._made(rule, point, outcome, Claimed.ACCEPTS)
+            elif there.value != (value := evaluate(rule.value, {})):
+                check = self._made(rule, point, replace(outcome, value=value), Claimed.DIFFERS)
+            else:
+                continue
+            near |= {index: check} if isinstance(check, Check) else {}
+        yield from (near[index] for index in self._covering(rule, near, only=("nearest",))[:8])
+
+    def _not_yet(self, rule: Rule, exact: dict[int, Check]) -> Iterator[Check]:
+        """Just short of the limit at which an adjustment starts, the result must be the unadjusted one."""
+        if rule.effect not in (Effect.ADDS, Effect.SCALES) or not exact or self.subject.shape:
+            return
+        near: dict[int, Check] = {}
+        for index in self._beside(rule):
+            point = self.subject.pool[index]
+            expected = self.book.expect(point, rule.part)
+            if isinstance(expected, Expected) and len(expected.rules) == 1:
+                check = self._made(
+                    rule, point, replace(expected, relied_on=(*expected.relied_on, rule)), Claimed.EQUALS
+                )
+                near |= {index: check} if isinstance(check, Check) else {}
+        closest = self._covering(rule, near, only=("nearest",))
+        yield from (near[index] for index in closest)
+
+    def _after_cycling(self, chosen: list[Check], exact: dict[int, Check]) -> Iterator[Check]:
+        """Switching an object on and off again must leave it working as before."""
+        for index, check in [(index, check) for index, check in exact.items() if check in chosen[:2]]:
+            staging = self.subject.staging(self.subject.pool[index], cycled=True)
+            if self.judged and staging and staging.calls != check.setup and check.claimed is Claimed.EQUALS:
+                yield replace(check, setup=staging.calls, basis=Basis.MODEL)
+
+    def _covering(self, rule: Rule, checks: dict[int, Check], only: tuple[str, ...] = ()) -> list[int]:
+        """Pick inputs greedily, the plainest first among equals, until they have every trait that any of them has."""
+        pool = self.subject.pool
+        edgy = {i for i in checks if any(gap == 0 and not _is_own(key, rule) for key, gap in self.margins[i].items())}
+        order = sorted(checks, key=lambda i: (checks[i].basis is Basis.MODEL, i in edgy, oddity(dict(pool[i])), i))
+        if (
+            not only
+            and len(order) <= MAX_EXHAUSTIVE
+            and all(isinstance(v, bool | str | Member) for i in order for v in pool[i].values())
+        ):
+            words = {value for other in self.book.rules for value in constants(other.when)}
+            known = [i for i in order if all(v in words for v in pool[i].values() if isinstance(v, str))]
+            return sorted(order if rule.effect is Effect.RAISES else known or order[:1])
+        nearest: dict[tuple[str, int], Fraction] = {}
+        for key, gap in ((key, gap) for index in order for key, gap in self.margins[index].items()):
+            side = (key, (gap > 0) - (gap < 0))
+            nearest[side] = min(nearest.get(side, abs(gap)), abs(gap))
+        traits = {index: set(self._traits(rule, index, nearest)) for index in order}
+        if only:
+            traits = {
+                i: {t for t in found if isinstance(t, tuple) and t[0] in only and rule.when in str(t[1])}
+                for i, found in traits.items()
+            }
+        chosen: list[int] = []
+        missing = set().union(*traits.values())
+        while missing and len(chosen) < MAX_ROWS:
+            best = max(order, key=lambda index: min(len(traits[index] & missing), 4))
+            chosen.append(best)
+            missing -= traits[best]
+        return sorted(chosen, key=lambda index: _sort_key(pool[index]))
+
+    def _traits(self, rule: Rule, index: int, nearest: dict[tuple[str, int], Fraction]) -> Iterator[Hashable]:
+        """What makes an input worth testing: the limits that it touches, how its parts round, which tests decide."""
+        point = self.subject.pool[index]
+        settings = [(path, value) for path, value in _leaves(dict(point)) if isinstance(value, bool | Member)]
+        # A share of a tiny amount can round to nothing, and so hide that it was charged.
+        large = [name for name, value in point.items() if type(value) in (int, Decimal) and value > 1000]
+        large = [] if rule.effect is Effect.RAISES else [name for name in large if name not in free_names(rule.when)]
+        seen: list[tuple[str, str, Value]] = []
+        self.book.applies(rule, point, lambda *event: seen.append(event))
+        truths = tuple(dict.fromkeys((key, value) for key, kind, value in seen if kind == "truth"))
+        # A fault in one alternative of a condition shows only where the others do not hold.
+        choices = [operands(part, ast.Or) for part in operands(rule.when, ast.And)]
+        alone = all(sum(self.book.applies(replace(rule, when=one), point) for one in some) <= 1 for some in choices)
+        if rule.effect is not Effect.RAISES:
+            self.book.expect(point, rule.part, lambda *event: seen.append(event))
+        yield from (("setting", setting) for setting in settings)
+        yield from (("truths", truths, setting) for setting in (None, *settings) if alone)
+        for key, gap in self.margins[index].items():
+            side = (key, (gap > 0) - (gap < 0))
+            own = _is_own(key, rule)
+            if rule.effect in ADJUSTMENTS and not own:
+                yield "side", key, gap > 0  # another criterion's limit is for its own tests to meet
+            elif abs(gap) == nearest[side] and (alone or not own):
+                yield "nearest", side
+                yield from (("nearest", side, setting) for setting in (*settings, *large) if own)
+            elif abs(gap) > 4 * nearest[side] and own:
+                yield "far", side
+        for key, kind, value in seen:
+            if kind == "rounding":
+                part = value - math.floor(value)
+                yield (
+                    "rounding",
+                    key,
+                    (part > 0) + (2 * part >= 1) + (2 * part > 1),
+                    2 * part == 1 and math.floor(value) % 2,
+                )
+                yield from ([("barely", key, 2 * part > 1)] if 0 < min(part, 1 - part) <= Fraction(1, 20) else [])
+        for path, value in _leaves(dict(point)) if rule.effect is not Effect.RAISES else ():
+            if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+                yield "size", path, (value > 0) + (value > 1) + (value > 150), value != int(value)
+            elif isinstance(value, str):
+                yield "text", path, value if repr(value) in rule.when else ""
+        if " not in " in rule.when and alone:  # each near miss of a known word is a different mistake
+            yield from (
+                ("text", name, value) for name, value in point.items() if isinstance(value, str) and name in rule.when
+            )
+        yield from (("length", name, min(len(value), 3)) for name, value in point.items() if isinstance(value, list))
+
+    def _gap(self, rule: Rule, unsettled: list[tuple[Point, Unsettled]], *, tested: bool) -> str:
+        """What a rule's checks leave open, in words."""
+        if not self.subject.pool:
+            return f"no inputs can be made for {self.subject.target.name}"
+        for point, why in sorted(unsettled, key=lambda entry: oddity(dict(entry[0]))):
+            call = call_source(self._call(point))
+            others = sorted({r.criterion for r in why.rules} - {rule.criterion})
+            if why.clash and rule in why.rules:
+                return f"the story does not say how it combines with {', '.join(others) or 'itself'}, as in {call}"
+            if any(r.effect is Effect.UNREAD for r in why.rules) and (
+                not tested or rule in why.rules or rule.effect in ADJUSTMENTS
+            ):
+                return f"{call} also depends on {', '.join(others) or 'a part'} that is not in a rule"
+        if tested:
+            return ""
+        return "its exact result cannot be worked out from the story" if unsettled else ""
+
+
+def _is_own(decision: str, rule: Rule) -> bool:
+    return decision.startswith((f"{rule.when}@", f"{rule.value}@"))
+
+
+def _leaves(value: Value, path: str = "") -> Iterator[tuple[str, Value]]:
+    if isinstance(value, dict | Record):
+        for name, item in value.fields if isinstance(value, Record) else value.items():
+            yield from _leaves(item, f"{path}.{name}")
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _leaves(item, path)
+    else:
+        yield path, value
+
+
+def _sort_key(point: Point) -> list[tuple[float, str]]:
+    return [(float(v), "") if isinstance(v, int | float | Decimal) else (0, repr(v)) for v in point.values()]

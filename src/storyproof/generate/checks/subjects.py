@@ -1,0 +1,58 @@
+"""A target together with its rules, its pool of inputs and, for a method, the way to set its object up."""
+
+import functools
+from collections.abc import Sequence
+
+from storyproof.domain.rules import Rule
+from storyproof.domain.signatures import Kind, Parameter, Role, Target, Type
+from storyproof.generate.checks.inputs import make_pool
+from storyproof.generate.checks.staging import Stage, Staging
+from storyproof.generate.rules.objects import member_name, shape_of
+from storyproof.generate.rules.rulebook import Point, Rulebook
+
+
+class Subject:
+    """One target under a story's rules."""
+
+    def __init__(self, target: Target, targets: tuple[Target, ...], rules: Sequence[Rule]) -> None:
+        self.target = target
+        self.book = Rulebook(target, rules)
+        self.shape = shape_of(target, targets)
+        self.stage = Stage(self.shape, rules) if self.shape else None
+
+    @functools.cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The target's own parameters, and whatever its rules read or change of the object's state."""
+        if not self.shape or self.target.role is Role.CONSTRUCTOR:
+            return self.target.parameters
+        used = frozenset().union(*(rule.names | {rule.part} for rule in self.book.rules))
+        known = self.stage.starting_values() if self.stage else {}
+        used -= {name for name in map(member_name, self.shape.gauges) if name not in known}
+        state = [p for p in self.shape.state(self.target) if p.name in used or p.default == "False"]
+        return (*self.target.parameters, *(Parameter(p.name, p.type) for p in state))
+
+    @functools.cached_property
+    def pool(self) -> list[Point]:
+        """The inputs to choose tests from. Each can be set up."""
+        return [point for point in make_pool(self.book, self.parameters) if self.staging(point) is not None]
+
+    def staging(self, point: Point, *, cycled: bool = False) -> Staging | None:
+        if self.target.role is Role.FUNCTION:
+            return Staging()
+        return self.stage.reach(self.target, point, cycled=cycled) if self.stage else None
+
+    def gauge(self, part: str) -> Target | None:
+        return next((g for g in (self.shape.gauges if self.shape else ()) if member_name(g) == part), None)
+
+    def type_of(self, part: str) -> Type:
+        """The type of the result, of one of its fields, or of what a gauge shows."""
+        if gauge := self.gauge(part):
+            return gauge.returns
+        fields = {field.name: field.type for field in self.target.returns.fields}
+        return fields.get(part, Type(Kind.UNKNOWN)) if part else self.target.returns
+
+
+def subjects(targets: tuple[Target, ...], rules: Sequence[Rule]) -> list[Subject]:
+    """The targets that some rule is about."""
+    named = {rule.target for rule in rules}
+    return [Subject(target, targets, rules) for target in targets if target.id in named]

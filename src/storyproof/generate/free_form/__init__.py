@@ -1,0 +1,1 @@
+"""Tests that a capable model writes freely, and their vetting."""

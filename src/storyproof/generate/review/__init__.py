@@ -1,0 +1,1 @@
+"""Disputed tests, and what a person decides about them."""

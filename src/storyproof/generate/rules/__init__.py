@@ -1,0 +1,1 @@
+"""Rules: drafting them, checking them against each other, and working out what they expect."""

@@ -1,0 +1,167 @@
+"""Checks draft rules against each other before any code runs, and doubts or gives up those that do not stand."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from storyproof.domain.conversion import exact, literal
+from storyproof.domain.expressions import ExpressionError, Undefined, evaluate, free_names
+from storyproof.domain.rules import ALWAYS, NEVER, Effect, Rule
+from storyproof.domain.signatures import Kind, Role, Target, Type
+from storyproof.domain.values import Value
+from storyproof.domain.verdicts import Basis
+from storyproof.generate.checks.domains import default_of
+from storyproof.generate.rules.drafts import Draft
+from storyproof.generate.rules.rulebook import Expected, Point, Rulebook
+
+_BEHAVIOUR = re.compile(
+    r"""(?ix) \d | ["“'`] | \b(
+        free|only|never|unless|except|double\w*|twice|half|extra|more|less|discount\w*|surcharge\w*|round\w*|cap\w*
+        |maximum|minimum|limit\w*|waived?|exempt\w*|instead|must|not|no|refus\w+|reject\w+|invalid|ignor\w+
+    )\b"""
+)
+_OVERRULES = re.compile(
+    r"""(?ix) % | \b(
+        add\w*|plus|extra|more|less|off|discount\w*|surcharge\w*|double\w*|half|waived?|free|cap\w*|maximum|minimum
+        |except|unless|instead|always|never|whatever|regardless
+    )\b"""
+)
+
+
+def as_example(draft: Draft, target: Target) -> Draft:
+    """A worked example in prose, as the one call that it describes, if its condition gives every argument."""
+    if not draft.worked or draft.rule.arguments is not None or target.role is not Role.FUNCTION:
+        return draft
+    given = {}
+    for test in draft.rule.when.split(" and "):
+        name, _, value = (
+            test.partition(" == ") if " == " in test else (test.removeprefix("not "), "", str(test[:4] != "not "))
+        )
+        given[name] = value
+    names = [parameter.name for parameter in target.parameters]
+    if {p.name for p in target.parameters if p.default is None} <= given.keys() <= set(names):
+        arguments = tuple((name, given[name]) for name in names if name in given)
+        return replace(draft, rule=replace(draft.rule, when=ALWAYS, arguments=arguments))
+    return draft
+
+
+def example_point(rule: Rule, target: Target) -> dict[str, Value] | None:
+    """The arguments of a worked example as values. One that defies its annotation is taken as it is written."""
+    types = {parameter.name: parameter.type for parameter in target.parameters}
+    point = {name: written_value(text, types[name], target) for name, text in rule.arguments or () if name in types}
+    return (
+        None if len(point) < len(rule.arguments or ()) or [] in point.values() else {n: v[0] for n, v in point.items()}
+    )
+
+
+def written_value(text: str, type_: Type, target: Target) -> list[Value]:
+    """The value that some source text spells, as a list of one, or none."""
+    as_written = type_.kind is Kind.FLOAT or any(item.kind is Kind.FLOAT for item in type_.items)
+    for attempt in (Type(Kind.UNKNOWN), type_) if as_written and "." not in text else (type_, Type(Kind.UNKNOWN)):
+        try:
+            return [literal(text, attempt, target)]
+        except (ExpressionError, Undefined):
+            continue
+    return []
+
+
+def with_defaults(point: Point, target: Target) -> dict[str, Value]:
+    return {p.name: value for p in target.parameters for value in default_of(p, target)} | dict(point)
+
+
+def contradiction(example: Rule, book: Rulebook) -> Expected | None:
+    """What the rules expect for a worked example's input, where that is not what the example says."""
+    point = example_point(example, book.target)
+    if point is None or example.part not in ("", *book.parts):
+        return None
+    point = with_defaults(point, book.target)
+    expected = book.error(point) or book.expect(point, example.part)
+    if not isinstance(expected, Expected):
+        return None
+    try:
+        stated = example.value if example.effect is Effect.RAISES else evaluate(example.value, book.names({}))
+    except Undefined:
+        return None
+    agrees = expected.raises == (example.effect is Effect.RAISES) and exact(expected.value) == stated
+    return None if agrees else expected
+
+
+def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point], *, doubting: bool) -> list[Draft]:
+    """The drafts, with those about the book's target doubted or given up as the rest of the story demands."""
+    refuted: dict[str, str] = {}
+    examples = [d for d in drafts if d.rule.arguments is not None and d.rule.target == book.target.id]
+    for example in examples:
+        if expected := contradiction(example.rule, book):
+            suspects = [rule for rule in expected.rules if rule.basis is not Basis.PERSON]
+            refuted |= dict.fromkeys((rule.id for rule in suspects), example.rule.in_words())
+            if example.doubts or example.rule.basis is Basis.MODEL:
+                refuted[example.rule.id] = expected.rules[0].in_words()
+    unread = [draft for draft in drafts if draft.unread]
+    checked = []
+    for draft in drafts:
+        if refuted.get(draft.rule.id):
+            draft = draft.given_up(f"its reading contradicts: {refuted[draft.rule.id]}")
+        elif draft in examples and doubting and book.target.returns.kind is Kind.UNKNOWN:
+            draft = _untyped_example(draft, examples)
+        elif draft.rule in book.rules and not draft.unread:
+            if pool and not any(book.applies(draft.rule, point) for point in pool):
+                draft = replace(draft, rule=replace(draft.rule, when=ALWAYS)).given_up(
+                    "no input was found that it applies to"
+                )
+            elif doubting and _is_out_of_context(draft, drafts, book.target):
+                draft = replace(draft, rule=replace(draft.rule, when=ALWAYS)).given_up("it could not be put in a rule")
+            elif draft.rule.effect is Effect.ACCEPTS and any(o.rule.value and o.rule.when == ALWAYS for o in unread):
+                draft = draft.given_up("another criterion raises errors, and could not be put in a rule")
+            elif doubt := doubting and _exposed_to(draft, unread, book):
+                draft = draft.doubting(doubt)
+        checked.append(draft)
+    return checked
+
+
+def _untyped_example(draft: Draft, examples: list[Draft]) -> Draft:
+    """With no annotation to go by, examples that give different kinds of thing may not all be about the result."""
+    if draft.doubts:
+        return replace(draft, rule=replace(draft.rule, arguments=None)).given_up("it could not be put in a rule")
+    values = [example.rule.value for example in examples if example.rule.effect is Effect.RETURNS]
+    mixed = len({value[0] in "[({" for value in values if value != "None"}) > 1
+    return draft.doubting("its examples give different kinds of result") if mixed else draft
+
+
+def _is_out_of_context(draft: Draft, drafts: Sequence[Draft], target: Target) -> bool:
+    """Whether a draft is a stray sentence of prose that is otherwise unread, with no types to show that it fits."""
+    unread = sum(other.unread for other in drafts if other.rule.criterion == draft.rule.criterion)
+    untyped = any(p.type.kind is Kind.UNKNOWN and p.name in draft.rule.names for p in target.parameters)
+    untyped = untyped or (target.returns.kind is Kind.UNKNOWN and draft.rule.effect is not Effect.RAISES)
+    return unread > 2 or (untyped and (unread > 0 or len(draft.doubts) > 1))
+
+
+def _exposed_to(draft: Draft, unread: list[Draft], book: Rulebook) -> str:
+    """Why what was not read might overrule a draft. An error or a refusal is seldom lifted by another clause."""
+    rule = draft.rule
+    sibling = [other for other in unread if other.rule.criterion == rule.criterion and _BEHAVIOUR.search(other.words)]
+    if sibling:
+        return "the rest of its criterion could not be read"
+    if rule.effect is Effect.RAISES:
+        return ""
+    if errors := [other for other in unread if other.rule.value]:
+        return f"{errors[0].rule.criterion} raises errors, and could not be read"
+    if rule.value == "False" and not rule.fallback and book.target.role is Role.FUNCTION:
+        return ""
+    read = frozenset().union(*(other.names for other in book.rules))
+    if missed := [
+        p.name for p in book.target.parameters if p.default is None and p.name not in {*read, *rule.regardless}
+    ]:
+        return f"no rule says what {missed[0]} does"
+    if book.target.role is Role.METHOD and not rule.names - {p.name for p in book.target.parameters} and not rule.part:
+        return "the result may depend on earlier calls"
+    firm = (
+        rule.effect is Effect.RETURNS
+        and rule.value[0].isdigit()
+        and not free_names(rule.value)
+        and not draft.rule.fallback
+    )
+    for other in unread:
+        placed = other.rule.when not in (ALWAYS, NEVER)  # then its inputs are left out of a fixed outcome's tests
+        if not (firm and placed) and (_OVERRULES if firm else _BEHAVIOUR).search(other.words):
+            return f"{other.rule.criterion} could not be read, and may overrule it"
+    return ""

@@ -1,0 +1,121 @@
+"""Turns a story's criteria into rules: code reads what it can, a model does the rest, and code checks both."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from storyproof.domain.progress import OnProgress, Progress, silent
+from storyproof.domain.rules import Effect, Rule
+from storyproof.domain.signatures import Outline, Target
+from storyproof.domain.story import Criterion, Story
+from storyproof.domain.verdicts import Basis
+from storyproof.generate.checks.subjects import Subject, subjects
+from storyproof.generate.reading.reader import read_story
+from storyproof.generate.rules.caution import as_example, check_drafts
+from storyproof.generate.rules.closed_questions import ask_small_model
+from storyproof.generate.rules.drafts import Draft, numbered
+from storyproof.generate.rules.open_questions import ask_capable_model
+from storyproof.generate.rules.precedence import settle
+from storyproof.models.gateway import Gateway
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """A criterion's rules, and what of it they leave out."""
+
+    rules: tuple[Rule, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+
+def draft_rules(
+    story: Story,
+    targets: tuple[Target, ...],
+    outline: Outline,
+    gateway: Gateway,
+    *,
+    kept: Mapping[str, Drafted],
+    capable: bool | None = None,
+    on_progress: OnProgress = silent,
+) -> dict[str, Drafted]:
+    """Rules for every criterion. Those in `kept` stay as they are, and only find their place among the others.
+
+    `capable` says whether the model can write whole rules; by default its size decides.
+    """
+    criteria = {criterion.id: criterion for criterion in story.criteria}
+    fresh = [draft for draft in read_and_check(story, targets, outline) if draft.rule.criterion not in kept]
+    drafts = _in_order(criteria, [*fresh, *(Draft(r, criteria[name].text) for name in kept for r in kept[name].rules)])
+    unsure = [c for c in story.criteria if c.id not in kept and targets and _needs_help(c, drafts)]
+    for done, criterion in enumerate(unsure):
+        on_progress(Progress(f"Asking the model about {story.key}", done, len(unsure), "criteria"))
+        answer = _ask(criterion, story, targets, outline, drafts, gateway, capable)
+        drafts = _in_order(criteria, [*(d for d in drafts if d.rule.criterion != criterion.id), *numbered(answer)])
+    if unsure or kept:
+        on_progress(Progress(f"Asking the model about {story.key}", len(unsure), len(unsure), "criteria"))
+        drafts = cross_checked(drafts, targets, doubting=False)
+    drafted = {name: _accepted(criterion, drafts, targets) for name, criterion in criteria.items()}
+    return drafted | {name: replace(drafted[name], gaps=kept[name].gaps) for name in kept}
+
+
+def read_and_check(story: Story, targets: tuple[Target, ...], outline: Outline) -> list[Draft]:
+    """What code alone makes of a story."""
+    by_id = {target.id: target for target in targets}
+    drafts = read_story(story, targets, _exception_names(outline))
+    return cross_checked(numbered([as_example(draft, by_id[draft.rule.target]) for draft in drafts]), targets)
+
+
+def cross_checked(drafts: list[Draft], targets: tuple[Target, ...], *, doubting: bool = True) -> list[Draft]:
+    """Settle which rules win over which, and give up those that contradict the story's own examples."""
+    for subject in subjects(targets, [draft.rule for draft in drafts]):
+        drafts = settle(drafts, subject.book, subject.pool)
+        book = Subject(subject.target, targets, [draft.rule for draft in drafts]).book
+        drafts = check_drafts(drafts, book, subject.pool, doubting=doubting)
+    return drafts
+
+
+def _exception_names(outline: Outline) -> frozenset[str]:
+    return frozenset(name.partition(":")[2] for name in outline.exceptions)
+
+
+def _in_order(criteria: Mapping[str, Criterion], drafts: Sequence[Draft]) -> list[Draft]:
+    place = {name: index for index, name in enumerate(criteria)}
+    return sorted(drafts, key=lambda draft: place[draft.rule.criterion])
+
+
+def _needs_help(criterion: Criterion, drafts: Sequence[Draft]) -> bool:
+    own = [draft for draft in drafts if draft.rule.criterion == criterion.id]
+    return not own or any(draft.unread or draft.doubts for draft in own)
+
+
+def _ask(
+    criterion: Criterion,
+    story: Story,
+    targets: tuple[Target, ...],
+    outline: Outline,
+    drafts: Sequence[Draft],
+    gateway: Gateway,
+    capable: bool | None,
+) -> list[Draft]:
+    """One criterion's drafts once a model has had its say. None of them has doubts any more."""
+    own = [draft for draft in drafts if draft.rule.criterion == criterion.id]
+    if not gateway.enabled:
+        return [
+            draft.given_up(f"{draft.doubts[0]}, and no model was asked") if draft.doubts else draft for draft in own
+        ]
+    if capable or (capable is None and not gateway.info.small):
+        return ask_capable_model(criterion, story, targets, outline, drafts, gateway)
+    return ask_small_model(criterion, targets, _exception_names(outline), drafts, gateway)
+
+
+def _accepted(criterion: Criterion, drafts: Sequence[Draft], targets: tuple[Target, ...]) -> Drafted:
+    own = [draft for draft in drafts if draft.rule.criterion == criterion.id]
+    rules = [draft.rule for draft in own]
+    if criterion.inferred:
+        rules = [replace(rule, basis=Basis.MODEL) if rule.basis is Basis.STORY else rule for rule in rules]
+    tested = any(rule.effect is not Effect.UNREAD for rule in rules)
+    gaps = [f'"{_shortened(d.words)}" is not tested: {d.reason}' if tested else d.reason for d in own if d.unread]
+    if not own:
+        gaps = ["it could not be put in a rule" if targets else "no function or class fits the story; try --target"]
+    return Drafted(tuple(rules), tuple(dict.fromkeys(gaps)))
+
+
+def _shortened(words: str) -> str:
+    return words if len(words) <= 60 else f"{words[:59].rpartition(' ')[0]} …"

@@ -1,0 +1,1 @@
+"""Generating artifacts from stories, and keeping them in step."""

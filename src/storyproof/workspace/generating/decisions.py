@@ -1,0 +1,211 @@
+"""People's decisions on generated cases, and what follows from them: what is pushed, and what a model is tuned on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from storyproof.domain.artifact import Decision, Finding, Item, Revision
+from storyproof.domain.case import Case
+from storyproof.domain.identity import keep_ids
+from storyproof.domain.lock import digest
+from storyproof.domain.story import Criterion, Story
+from storyproof.errors import InputError
+from storyproof.formats.artifacts import read_revision
+from storyproof.formats.stories import read_stories
+from storyproof.formats.suites import read_cases
+from storyproof.generate.artifacts.assembly import kept_by_a_person
+from storyproof.generate.artifacts.changes import effect_of, is_edited
+from storyproof.generate.artifacts.kind import Task
+from storyproof.generate.artifacts.language import story_language
+from storyproof.generate.artifacts.readiness import is_accepted
+from storyproof.generate.artifacts.results import Entry
+from storyproof.generate.artifacts.splicing import item_texts, splice, whole_text
+from storyproof.generate.artifacts.templates import load_template
+from storyproof.generate.artifacts.tuning import tuning_example
+from storyproof.workspace.generating.context import Artifact, open_artifact
+from storyproof.workspace.generating.kinds import Order, story_kinds, templates_folder
+from storyproof.workspace.generating.preview import generated_files
+from storyproof.workspace.generating.story import commit, editing, entries
+from storyproof.workspace.project import Project
+
+REVIEWED_KINDS = ("cases", "gherkin")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A generated case or scenario, with its file and its criterion's text."""
+
+    entry: Entry
+    path: Path
+    criterion: str
+    accepted: bool
+
+    def document(self) -> dict[str, Any]:
+        return self.entry.document() | {"path": self.path, "criterion": self.criterion, "accepted": self.accepted}
+
+
+class CaseReview:
+    """The generated cases and scenarios in `paths`, which are files or folders; by default all of the project's."""
+
+    def __init__(self, project: Project, paths: Sequence[str | Path] = ()) -> None:
+        self._project = project
+        self._read: dict[Path, tuple[Story, ...]] = {}
+        self.files = [path for path in _named_files(project, paths) if _kind_of(path) in REVIEWED_KINDS]
+
+    def candidates(self) -> list[Candidate]:
+        threshold = Order().settings(self._project).threshold
+        found = []
+        for artifact in self._artifacts():
+            judged = entries(artifact, self._findings(artifact), threshold)
+            for item, entry in zip(artifact.items, judged, strict=True):
+                criterion = artifact.revision.criteria.get(item.criterion, item.written_for)
+                found.append(Candidate(entry, artifact.path, criterion, is_accepted(item, artifact.texts)))
+        return found
+
+    def find(self, names: Sequence[str]) -> list[Candidate]:
+        candidates = self.candidates() if names else []
+        return [_named(name, candidates) for name in names]
+
+    def accept(self, candidate: Candidate, text: str | None = None) -> None:
+        """Accept a case as it stands, or as `text` words it. That also settles a conflict in its favour."""
+        self._decide(candidate, Decision.ACCEPTED, text)
+
+    def reject(self, candidate: Candidate) -> None:
+        """Take a case out of its file. It is not written again while its criterion stands."""
+        self._decide(candidate, Decision.REJECTED, None)
+
+    def ready(self) -> tuple[dict[Path, list[Case]], list[str]]:
+        """The cases that may be pushed unseen, by their file, and why each of the others may not."""
+        candidates = self.candidates()
+        passed = {(candidate.path, candidate.entry.id) for candidate in candidates if not candidate.entry.review}
+        ready: dict[Path, list[Case]] = {}
+        for artifact in (a for a in self._artifacts() if any(path == a.path for path, _ in passed)):
+            pieces = story_kinds()[artifact.revision.kind].layout.split(artifact.text or "")
+            owners = [piece.id for piece in pieces for _ in range(piece.text.count("\n"))] + [pieces[-1].id]
+            cases = read_cases([artifact.path]).cases
+            ready[artifact.path] = [
+                case for case in cases if case.position and (artifact.path, owners[case.position.line - 1]) in passed
+            ]
+        return ready, [f"{c.entry.id} needs review: {c.entry.review[0]}" for c in candidates if c.entry.review]
+
+    def tuning_examples(self) -> Iterator[dict[str, Any]]:
+        """A chat for each criterion that has accepted items: the request for them, and they as its answer."""
+        for artifact in self._artifacts():
+            kind = story_kinds()[artifact.revision.kind]
+            template = load_template(kind, templates_folder(self._project))
+            story = _story_of(artifact.revision)
+            # An edited scenario is known only by its text, which is not in the form that a model answers in.
+            usable = [
+                (item.criterion, entry.body)
+                for item, entry in zip(artifact.items, entries(artifact, (), None), strict=True)
+                if is_accepted(item, artifact.texts) and not item.conflict
+                if kind.name == "cases" or not is_edited(item, artifact.texts)
+            ]
+            for criterion in story.criteria:
+                if bodies := [body for name, body in usable if name == criterion.id]:
+                    yield tuning_example(kind, template, Task(story, criterion, story_language(story) or "en"), bodies)
+
+    def _artifacts(self) -> Iterator[Artifact]:
+        return (artifact for path in self.files if (artifact := open_artifact(path)) and artifact.text is not None)
+
+    def _findings(self, artifact: Artifact) -> list[Finding]:
+        """Those of the kind's check, and one for each item whose story has moved on since it was generated."""
+        revision = artifact.revision
+        story = _story_of(revision)
+        findings = story_kinds()[revision.kind].check(artifact.path, artifact.text or "", story, artifact.items)
+        if (today := self._story_today(revision)) is None:
+            return findings
+        effect = effect_of(revision, today, artifact.texts, everything=False)
+        stale = [i.id for i in artifact.items if not i.conflict and (i.id in effect.retire or i.id in effect.conflicts)]
+        return findings + [Finding("its story has changed; run `storyproof generate` again", name) for name in stale]
+
+    def _story_today(self, revision: Revision) -> Story | None:
+        source = self._project.root / revision.source
+        if revision.inferred or not source.is_file():
+            return None
+        if source not in self._read:
+            try:
+                self._read[source] = read_stories([source]).stories
+            except InputError:
+                self._read[source] = ()  # it may need the options that `generate` was given
+        story = next((story for story in self._read[source] if story.key == revision.story and story.criteria), None)
+        return story and keep_ids(story, revision.criteria, revision.retired)
+
+    def _decide(self, candidate: Candidate, decision: Decision, wording: str | None) -> None:
+        name = candidate.entry.id
+        with editing(self._project, candidate.path), self._project.open_store() as store:
+            artifact = open_artifact(candidate.path)
+            item = next((item for item in artifact.items if item.id == name), None) if artifact else None
+            if artifact is None or item is None:
+                raise InputError("unknown_case", f"{name} is no longer in {candidate.path}; list the cases again")
+            previous, layout = artifact.revision, story_kinds()[artifact.revision.kind].layout
+            text = artifact.text or whole_text(previous, layout)
+            if decision is Decision.REJECTED:
+                text, item = splice(text, layout, remove=[name]), replace(item, conflict="")
+            else:
+                text = text if wording is None else _reworded(artifact, item, text, wording)
+                item = _settled(item, previous)
+            item = replace(item, decision=decision, decided_on=digest(item_texts(text, layout).get(name, "")))
+            revision = replace(previous, items=tuple(item if other.id == name else other for other in previous.items))
+            commit(
+                self._project, store.revisions, Artifact(artifact.path, revision, text), previous, f"{name} {decision}"
+            )
+
+
+def _named(name: str, candidates: Sequence[Candidate]) -> Candidate:
+    found = [candidate for candidate in candidates if candidate.entry.id.casefold() == name.casefold()]
+    if len(found) > 1:
+        places = " and ".join(str(candidate.path) for candidate in found)
+        raise InputError("ambiguous_case", f"{name} is in {places}; name the file that you mean")
+    if not found:
+        raise InputError("unknown_case", f"there is no generated case {name}; `storyproof review --cases` lists them")
+    return found[0]
+
+
+def _named_files(project: Project, paths: Sequence[str | Path]) -> list[Path]:
+    """A path may be a generated file, a folder of them, or the story that they were generated from."""
+    files = [] if paths else generated_files(project)
+    for path in map(Path, paths):
+        found = generated_files(project, path) if path.is_dir() else [path.resolve()] * bool(read_revision(path))
+        found = found or [
+            file
+            for file in generated_files(project)
+            if (revision := read_revision(file)) and revision.source
+            if (project.root / revision.source).resolve().is_relative_to(path.resolve())
+        ]
+        if not found:
+            remedy = "name a file that `storyproof generate` wrote, or its story"
+            raise InputError("not_generated", f"{path} holds no generated cases; {remedy}")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def _kind_of(path: Path) -> str:
+    revision = read_revision(path)
+    return revision.kind if revision else ""
+
+
+def _story_of(revision: Revision) -> Story:
+    criteria = tuple(Criterion(name, text) for name, text in revision.criteria.items())
+    return Story(revision.story, revision.title, revision.narrative, criteria)
+
+
+def _settled(item: Item, revision: Revision) -> Item:
+    if item.criterion not in revision.criteria:
+        remedy = "reject it, or make it your own with `storyproof generate --resolve keep`"
+        raise InputError("criterion_removed", f"{item.id} is for {item.criterion}, which was removed; {remedy}")
+    return kept_by_a_person(item, revision.criteria) if item.conflict else item
+
+
+def _reworded(artifact: Artifact, item: Item, text: str, wording: str) -> str:
+    """The file with an item's new text, if that is still the one item and passes the kind's check."""
+    kind = story_kinds()[artifact.revision.kind]
+    wording = wording.replace("\r\n", "\n").strip("\n").rstrip()
+    if {piece.id for piece in kind.layout.split(wording)} != {item.id}:
+        raise InputError("bad_case", f"the new text must be one block that starts with the id {item.id}, as it did")
+    changed = splice(text, kind.layout, rewrite={item.id: wording})
+    for finding in kind.check(artifact.path, changed, _story_of(artifact.revision), artifact.items):
+        if finding.item in ("", item.id):
+            raise InputError("bad_case", f"{item.id} was not changed: {finding.message}")
+    return changed
