@@ -139,7 +139,7 @@ class _Reader:
         node = self.resolved(item[method.lower()])
         listed = map(self.resolved, (*_list(item.get("parameters")), *_list(node.get("parameters"))))
         parameters = {(str(one.get("in")), str(one.get("name"))): one for one in listed}
-        parameters = {("path", name): {} for name in re.findall(r"\{([^}]+)\}", path)} | parameters
+        parameters = {("path", name): dict[str, Any]() for name in re.findall(r"\{([^}]+)\}", path)} | parameters
         fields: list[Field] = []
         for (place, name), one in parameters.items():
             if place == "body":

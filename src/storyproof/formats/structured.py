@@ -89,7 +89,7 @@ def load_yaml(text: str, name: str) -> object:
     text = _PASTED_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), text) if "\xa0" in text else text
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            line = event.start_mark.line + 1
+            line = event.start_mark.line + 1 if event.start_mark else 1
             if isinstance(event, yaml.CollectionStartEvent):
                 builder.open(isinstance(event, yaml.MappingStartEvent), event.anchor, line)
             elif isinstance(event, yaml.CollectionEndEvent):
@@ -167,8 +167,8 @@ def _record(mapping: _Collection) -> Record:
     for key, value in zip(mapping.items[::2], mapping.items[1::2], strict=True):
         if key == "<<":
             for inherited in value if isinstance(value, list) else [value]:
-                for name in inherited if isinstance(inherited, dict) else ():
-                    record.setdefault(name, inherited[name])
+                for name, item in inherited.items() if isinstance(inherited, dict) else ():
+                    record.setdefault(name, item)
         else:
             record[str(key)] = value
     return record

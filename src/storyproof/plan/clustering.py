@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
+from scipy.cluster import hierarchy  # type: ignore[import-untyped]
+from scipy.spatial.distance import squareform  # type: ignore[import-untyped]
 
 from storyproof.domain.plan import MAX_TASK_SIZE, Aliases, Evidence, Family
 from storyproof.domain.plan_request import PlanCase

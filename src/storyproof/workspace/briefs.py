@@ -31,7 +31,7 @@ def read_brief(folder: Path, project: Project) -> dict[str, Any]:
     """The fields of the brief in a run's folder, and the `python` that ran its tests."""
     try:
         kept = json.loads((folder / BRIEF_FILE).read_text(encoding="utf-8"))
-        reading = {name: tuple(v) if isinstance(v, list) else v for name, v in kept["reading"].items()}
+        reading: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in kept["reading"].items()}
         return {
             "stories": [path if path == "-" else project.root / path for path in kept["stories"]],
             **{name: kept[name] and project.root / kept[name] for name in ("code", "tests", "python")},

@@ -1,6 +1,6 @@
 """Finds the web service that the settings name, and opens the sandbox as far as its tests need."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,9 +47,9 @@ def service_kind(project: Project, framework: str, tests: Path, code: Path | Non
     from storyproof.generate.services.kinds import ApiTests, BrowserTests
     from storyproof.generate.services.load_kinds import K6Scripts, LocustScripts
 
+    kinds: dict[str, Callable[[Service], Kind]]
     kinds = {"httpx": ApiTests, "playwright": BrowserTests, "k6": K6Scripts, "locust": LocustScripts}
-    kind: Kind = kinds[framework](open_service(project, tests, code))
-    return kind
+    return kinds[framework](open_service(project, tests, code))
 
 
 def for_running(settings: Settings, files: Collection[SuiteFile]) -> Settings:

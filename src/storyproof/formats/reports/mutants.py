@@ -51,7 +51,7 @@ class MutationReport(BaseModel):
     @property
     def tally(self) -> str:
         """The counts in one line."""
-        counts = {**self.counts, "untried": self.untried}
+        counts = {str(status): count for status, count in self.counts.items()} | {"untried": self.untried}
         return ", ".join(f"{count} {status}" for status, count in counts.items() if count) or "no mutants"
 
     def document(self) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def _numbers(kind: Kind, near: list[Value], everything: list[Value], *, read: bo
     periods = {
         rate.denominator * STEPS[kind] for rate in everything if isinstance(rate, Fraction) and rate.denominator > 1
     }
-    for period, start in itertools.product(sorted(periods)[:3], (0, *blocks)):
+    for period, start in itertools.product(sorted(periods)[:3], (Fraction(0), *blocks)):
         around += [(start // period + odd) * period + period / 2 for odd in (1, 2)]
     # Nothing says that a function takes a negative number, unless a rule draws a line at or below one.
     signed = any(limit <= 1 for limit in limits)

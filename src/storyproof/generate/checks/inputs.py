@@ -100,7 +100,7 @@ def oddity(value: Value) -> float:
         case bool():
             return 0.5 * value
         case int() | float() | Decimal():
-            return math.log10(1 + abs(value)) / 4 + (value <= 0) + 0.2 * (value != int(value))
+            return math.log10(1 + abs(Fraction(value))) / 4 + (value <= 0) + 0.2 * (value != int(value))
         case str():
             return len(value) / 40 + (not value.isalpha()) / 4
         case dict():
@@ -198,7 +198,7 @@ def _paths(value: Value, path: Path = ()) -> Iterator[Path]:
 
 def _at(value: Value, path: Path) -> Value:
     for step in path:
-        value = dict(value.fields)[step] if isinstance(value, Record) else value[step]
+        value = dict(value.fields)[str(step)] if isinstance(value, Record) else value[step]
     return value
 
 

@@ -77,7 +77,7 @@ def check_of(pin: Pin, criterion: str, rules: Sequence[Rule], targets: tuple[Tar
 
 def _call(name: str, arguments: tuple[tuple[str, str], ...], targets: tuple[Target, ...]) -> Call | None:
     target = next((target for target in targets if target.id == name), None)
-    point = target and example_point(Rule("", "", name, Effect.ACCEPTS, arguments=arguments), target)
+    point = example_point(Rule("", "", name, Effect.ACCEPTS, arguments=arguments), target) if target else None
     if target is None or point is None or any(p.default is None and p.name not in point for p in target.parameters):
         return None
     return Call(target, tuple(point.items()))

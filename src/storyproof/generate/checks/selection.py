@@ -145,7 +145,7 @@ class Selector:
             )
             check = self._made(rule, point, guessed, bounds[rule.effect])
             return check if isinstance(check, Check) else None
-        whole = rule.effect is Effect.ADDS or (rule.effect is Effect.SCALES and value == int(value))
+        whole = rule.effect is Effect.ADDS or (rule.effect is Effect.SCALES and isinstance(value, int))
         limited = any(r.effect in bounds for r in self.book.rules)
         for name in sorted(free_names(rule.when)) if whole and not limited and not self.subject.shape else ():
             other = {**point, name: not point[name]} if isinstance(point.get(name), bool) else point

@@ -53,7 +53,7 @@ class Stage:
         made_with = self.plain | {p.name: state[p.name] for p in self.shape.constructor.parameters if p.name in state}
         if not self.buildable or self.birth.error(made_with) is not None:
             return None
-        calls, relied_on = [Call(self.shape.constructor, tuple(made_with.items()))], []
+        calls, relied_on = [Call(self.shape.constructor, tuple(made_with.items()))], list[Rule]()
         for gauge in (g for g in self.shape.gauges if member_name(g) in state.keys() - made_with.keys()):
             staging = next(self._towards(gauge, state, made_with), None)
             if staging is None:

@@ -70,8 +70,8 @@ def _are_rivals(one: Tier, other: Tier) -> bool:
         kinds = {token.key for tier in (one, other) for token in tier.outcome if token.key in ("NUM", "PCT", "STR")}
         matters = _matter(one), _matter(other)
         same_matter = matters[0] == matters[1] or (0 in (*one.values, *other.values) and min(map(len, matters)) == 0)
-        same_matter = same_matter or (0 in (*one.values, *other.values) and matters[0] & matters[1])
-        return len(kinds) <= 1 and bool(same_matter) and not _same_amount(one.values[0], other.values[0])
+        same_matter = same_matter or (0 in (*one.values, *other.values) and bool(matters[0] & matters[1]))
+        return len(kinds) <= 1 and same_matter and not _same_amount(one.values[0], other.values[0])
     return one.values == other.values and _matter(one) == _matter(other) and _denies(one) != _denies(other)
 
 

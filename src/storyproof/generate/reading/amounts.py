@@ -275,7 +275,7 @@ class _Reader:
         link = found and self.phrase.match(
             "(of (a|an|the) WORD)? (is|are)? (at|~cost|WORD at|is|are|~earn)", found[0].end
         )
-        rate = link and self.term(link.end)
+        rate = self.term(link.end) if link else None
         if not found or not rate:
             return None
         (count, size), each = found, self.phrase.match("each|apiece|(per|a|an) WORD", rate.end)

@@ -282,8 +282,8 @@ def _with_later_count(first: Clause, later: Clause) -> Clause:
 def _stands_alone(clause: Clause) -> bool:
     """Whether a clause that was cut from a list says when it applies, or what part it is about."""
     placed = clause.condition.atoms or clause.otherwise or clause.changes or clause.part or clause.condition.ordinary
-    placed = placed or (clause.outcome and clause.outcome.effect in (Effect.AT_MOST, Effect.AT_LEAST))
-    return bool(placed and (clause.outcome or clause.changes))
+    limits = clause.outcome and clause.outcome.effect in (Effect.AT_MOST, Effect.AT_LEAST)
+    return bool((placed or limits) and (clause.outcome or clause.changes))
 
 
 def _lopsided(first: Clause, second: Clause) -> float:

@@ -168,7 +168,7 @@ def _left_over(finder: AtomFinder, start: int, end: int) -> tuple[tuple[str, ...
     own_words = frozenset().union(*(r.words for r in (*scope.referents, scope.result)))
     flag_words = frozenset().union(*(flag.words for flag in scope.flags if flag.expression in scope.named_flags))
     spans_time = any(atom.subject and atom.subject[0].name == "duration" for atom in finder.atoms)
-    unread, strange, ordinary = [], [], False
+    unread, strange, ordinary = list[str](), list[str](), False
     for index in range(start, end):
         token, word = tokens[index], root(tokens[index].key)
         if index in finder.taken or token.key in GRAMMAR or not token.key[0].isalnum():

@@ -125,7 +125,7 @@ class Counts:
         if part := self.phrase.match("(the|any) (part|portion|amount|excess) (of the? (?P<noun>WORD))?", at):
             words = tokenise("the amount") if not part["noun"] else part["noun"]
             excess = Counts(words + part.after, self.scope, self.into).excess(0)
-            return excess and (replace(excess, end=part.end + excess.end - len(words)), Fraction(1))
+            return (replace(excess, end=part.end + excess.end - len(words)), Fraction(1)) if excess else None
         if not found:
             return None
         noun_at = at if found["noun"] else found.spans["rest"][0] if found["rest"] else found.end

@@ -68,9 +68,9 @@ class Measure:
         pieces: list[tuple[int, int, tuple[Referent, ...]]] = []
         edges = [-1, *(found.start for found in window.find_all("and|or|,|plus|minus")), len(window)]
         for left, right in itertools.pairwise(edges):
-            words = [i for i in range(left + 1, right) if self.scope.named(window[i : i + 1], self.candidates)]
-            if words:
-                pieces.append((start + words[0], start + words[-1] + 1, self._nearest(window[left + 1 : right])))
+            at = [i for i in range(left + 1, right) if self.scope.named(window[i : i + 1], self.candidates)]
+            if at:
+                pieces.append((start + at[0], start + at[-1] + 1, self._nearest(window[left + 1 : right])))
         while len(pieces) > 1 and not self._is_listed(*pieces[0], pieces[1][0]):
             pieces.pop(0)
         if not pieces or self.phrase[pieces[-1][1] : end].search(", (?!$)|or"):

@@ -263,10 +263,10 @@ class _CriterionReader:
         condition = self.heading & condition
         worked = _is_worked(scope, clause, words)
         if worked and self.earlier:
-            kept = [
-                a for a in self.earlier[0].atoms if a.value and not a.subject and a.variable not in condition.variables
-            ]
-            condition &= Condition(*[all_of(*(atom.text for atom in kept))] * 2, tuple(kept))
+            settings = (atom for atom in self.earlier[0].atoms if atom.value and not atom.subject)
+            kept = tuple(atom for atom in settings if atom.variable not in condition.variables)
+            text = all_of(*(atom.text for atom in kept))
+            condition &= Condition(text, text, kept)
         return condition
 
     def _stated(self, scope: Scope, words: Phrase, clause: Clause, remarks: Remarks) -> Iterator[Draft]:
@@ -360,8 +360,8 @@ def _is_credible(scope: Scope, clause: Clause, words: Phrase) -> bool:
     if scope.target.role is Role.CONSTRUCTOR and clause.part:
         return _naming(scope, words) > 0
     base = outcome.value[:1] in set("123456789") and words.search("base|standard|basic|regular|normal|starting|every")
-    base = base or (clause.condition.ordinary and scope.flags and outcome.effect is Effect.RETURNS and len(words) < 20)
-    return bool(not constant or clause.condition.atoms or clause.otherwise or base or not scope.referents)
+    usual = clause.condition.ordinary and scope.flags and outcome.effect is Effect.RETURNS and len(words) < 20
+    return bool(not constant or clause.condition.atoms or clause.otherwise or base or usual or not scope.referents)
 
 
 def _is_worked(scope: Scope, clause: Clause, words: Phrase) -> bool:

@@ -94,8 +94,8 @@ class Remarks:
 def take_remarks(sentence: Phrase, scope: Scope) -> Remarks:
     regardless: set[str] = {ANYTHING} if sentence.search("always|instead|~override|in all cases") else set()
     numbers = {name for quantity in scope.quantities for name in free_names(quantity.expression)}
-    for found in sentence.find_all(_INDIFFERENCE):
-        words = sentence[found.start : found.end]
+    for remark in sentence.find_all(_INDIFFERENCE):
+        words = sentence[remark.start : remark.end]
         regardless |= _mentioned(words, scope) or (set() if words.search("even|including|included|too") else numbers)
     if (any_kind := sentence.search("(on|for|in) (any|every|all) (?P<noun>WORD) $")) and not scope.named(
         any_kind["noun"]

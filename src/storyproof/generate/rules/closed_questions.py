@@ -127,7 +127,7 @@ def _holds_up(rule: Rule, draft: Draft, words: Phrase, book: Rulebook, examples:
     used = {
         abs(value) if isinstance(value, Fraction) else value for text in rule.expressions for value in constants(text)
     }
-    stated = {token.text for token in words if token.key == "STR"}
+    stated: set[str | Fraction] = {token.text for token in words if token.key == "STR"}
     stated |= {abs(t.number) / (100 if t.key == "PCT" else 1) for t in words if t.key in ("NUM", "PCT", "ORD")}
     known = free_names(draft.rule.when) if draft.rule.when != ALWAYS else frozenset()
     own = [example for example in examples if example.target == rule.target]
