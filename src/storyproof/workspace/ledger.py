@@ -309,6 +309,12 @@ def locks_below(folder: Path) -> list[Path]:
     return sorted([*folder.glob(f"[!.]*/{LOCK_NAME}"), *folder.glob(f"[!.]*/[!.]*/{LOCK_NAME}")])
 
 
+def suite_folders(project: Project, named: Path | None) -> list[Path]:
+    """Unless they are named, the folders near the project's root that hold a lock file."""
+    patterns = ("[!.]*/" * depth + LOCK_NAME for depth in range(4))
+    return [named] if named else [lock.parent for pattern in patterns for lock in sorted(project.root.glob(pattern))]
+
+
 def _lock_folder(base: Path, root: Path) -> Path:
     """The tests' own folder, unless part of a suite was named and its lock is above, or one lock is below."""
     above = [base, *(folder for folder in base.parents if folder.is_relative_to(root) and folder != root)]

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from storyproof.domain.lock import LOCK_NAME, digest
+from storyproof.domain.lock import digest
 from storyproof.domain.story import Story
 from storyproof.errors import InputError
 from storyproof.formats.python import find_code, read_outline
@@ -12,7 +11,7 @@ from storyproof.formats.stories import read_stories
 from storyproof.generate.lint import Code, Finding, lint_story
 from storyproof.generate.lint.findings import finding
 from storyproof.generate.targets import find_targets
-from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.ledger import Ledger, suite_folders
 from storyproof.workspace.project import Project
 from storyproof.workspace.verifying import Brief
 
@@ -36,7 +35,7 @@ def lint(project: Project, brief: Brief) -> Linted:
     outline = read_outline(find_code(code)) if code else None
     if brief.tests and not brief.tests.exists():
         raise InputError("tests_not_found", f"{brief.tests} does not exist; give --tests the folder with the lock file")
-    ledgers = [Ledger(tests, project) for tests in _test_folders(project, brief.tests or settings.tests)]
+    ledgers = [Ledger(tests, project) for tests in suite_folders(project, brief.tests or settings.tests)]
     warnings = [*map(str, reading.warnings), *(outline.warnings if outline else ())]
     stories, findings = [], list[Finding]()
     for story in reading.stories:
@@ -48,12 +47,6 @@ def lint(project: Project, brief: Brief) -> Linted:
         findings += lint_story(stories[-1], targets, outline)
         findings += _raised_in_review(stories[-1], ledger) if ledger else ()
     return Linted(tuple(stories), tuple(findings), tuple(warnings))
-
-
-def _test_folders(project: Project, named: Path | None) -> list[Path]:
-    """Unless they are named, the folders near the project's root that hold a lock file."""
-    patterns = ("[!.]*/" * depth + LOCK_NAME for depth in range(4))
-    return [named] if named else [lock.parent for pattern in patterns for lock in sorted(project.root.glob(pattern))]
 
 
 def _raised_in_review(story: Story, ledger: Ledger) -> Iterator[Finding]:

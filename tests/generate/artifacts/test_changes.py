@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from storyproof.domain.lock import LOCK_NAME, Lock, LockedCriterion, LockedStory
+from storyproof.formats.lock import write_lock
 from storyproof.generate.artifacts.layouts import layout_of
 from storyproof.generate.artifacts.splicing import item_texts
 from tests.cli.running import storyproof
@@ -40,6 +42,15 @@ def test_an_edit_retires_the_items_of_its_criterion_and_leaves_the_rest_byte_for
     assert story["added"]
     assert not set(story["added"]) & set(before)
     assert "3 failed" not in bench.read(FILES[kind])
+
+
+def test_new_cases_take_their_criteria_ids_from_a_lock_that_was_not_named(bench):
+    known = {f"AUTH-7/AC{number}": LockedCriterion(text) for number, text in enumerate(CRITERIA[:2], 1)}
+    (bench.folder / "tests").mkdir()
+    write_lock(bench.folder / "tests" / LOCK_NAME, Lock(stories={"AUTH-7": LockedStory(criteria=known)}))
+    bench.write([CRITERIA[3], *CRITERIA[:2]])
+    cases = bench.generate("--kind", "cases")["cases"]
+    assert [case["criteria"] for case in cases if CRITERIA[3] in case["title"]] == [["AUTH-7/AC3"]]
 
 
 def test_a_third_edit_is_compared_with_the_second(bench):

@@ -21,7 +21,7 @@ from storyproof.generate.artifacts.splicing import item_texts, whole_text
 from storyproof.generate.artifacts.wording import same_wording
 from storyproof.generate.inference import with_criteria
 from storyproof.workspace.generating.kinds import Order, story_kinds
-from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.ledger import Ledger, suite_folders
 from storyproof.workspace.project import Project
 
 
@@ -60,6 +60,7 @@ class Surroundings:
     """Read anew for each command, and never kept."""
 
     def __init__(self, project: Project, order: Order) -> None:
+        self._project = project
         self._folder = order.folder(project)
         tests = order.tests or project.settings.tests
         self.ledger = Ledger(tests, project) if tests and tests.exists() else None
@@ -71,8 +72,8 @@ class Surroundings:
         """The story with the ids that its criteria have here, or else in its tests and its other artifacts."""
         if previous.criteria:
             return keep_ids(story, previous.criteria, previous.retired)
-        if self.ledger and story.key in self.ledger.lock.stories:
-            return self.ledger.identified(story)
+        if ledger := next((ledger for ledger in self._ledgers if story.key in ledger.lock.stories), None):
+            return ledger.identified(story)
         other = next((artifact.revision for artifact in self._artifacts(story)), previous)
         return keep_ids(story, other.criteria, other.retired)
 
@@ -91,6 +92,13 @@ class Surroundings:
         }
         imported = [test for case in self._cases if case.alias not in ours and (test := _imported(case, story))]
         return [*generated, *imported, *self._marked(story)]
+
+    @cached_property
+    def _ledgers(self) -> list[Ledger]:
+        """A case must name its criterion as the verdicts do, whether or not the tests were named."""
+        if self.ledger:
+            return [self.ledger]
+        return [Ledger(folder, self._project) for folder in suite_folders(self._project, None)]
 
     def _artifacts(self, story: Story) -> Iterator[Artifact]:
         for kind in story_kinds().values():
