@@ -228,3 +228,16 @@ def test_code_that_cannot_be_mutated_is_never_proven(tmp_path):
 def test_missing_tests_are_named(tmp_path):
     with pytest.raises(InputError, match="tests does not exist"):
         verified(tmp_path, {"app.py": PARKING}, PARKING_TEXTS)
+
+
+def test_an_exception_without_a_message_is_reported_with_the_test_that_met_it(tmp_path):
+    tests = """
+        from app import fee
+        @ac(1)
+        @pytest.mark.parametrize("minutes", [15])
+        def test_free(minutes):
+            assert fee(minutes) == 0
+    """
+    files = {"app.py": "def fee(minutes):\n    raise ValueError\n", "tests/test_a.py": tests}
+    (result,) = verified(tmp_path, files, PARKING_TEXTS[:1]).criteria
+    assert (result.verdict.value, result.reason) == ("violated", "test_free[15] raised ValueError")

@@ -102,4 +102,6 @@ def one_line(problem: Problem, test_id: str = "") -> str:
     text = re.sub(r"<class '([\w.]+)'>", r"\1", text)
     if test_id and text.startswith(("assert ", "DID NOT RAISE")):
         text = f"{test_id.partition('::')[2]}: {text}"
+    elif test_id and text == problem.type:  # an exception without a message
+        text = f"{test_id.partition('::')[2]} raised {text}"
     return text if len(text) <= _LONGEST_MESSAGE else text[: _LONGEST_MESSAGE - 1] + "…"
