@@ -47,6 +47,11 @@ def test_each_limit_is_named_after_what_it_is_on():
     assert [limit.name for limit in limits] == ["hours", "hours", "unit price"]
 
 
+@pytest.mark.parametrize("outcome", ["ships free", "qualifies for a gift", "incurs a fee"])
+def test_a_limit_is_not_named_after_the_verb_that_follows_it(outcome):
+    assert [limit.name for limit in find_limits(f"A total of 50 or more {outcome}.")] == ["total"]
+
+
 def test_an_amount_is_no_limit_and_a_count_of_digits_is_no_length():
     assert find_limits("Express delivery costs 1500 cents.") == ()
     assert find_limits("The password must contain at least 1 digit.")[0].filler == ""

@@ -29,7 +29,8 @@ _PERMISSION = "can|may|should"
 _GOVERNED = f"({_DEMAND}|{_PERMISSION}) (not|never|only)? WORD? (long|aged|of)? $"
 _LENGTHS = {"character": "a", "char": "a", "letter": "a", "digit": "1"}
 _COUNTS_ITSELF = "after|past"  # "after 3 days" does not say what holds on the third
-_VERBS = "needs requires raises returns costs gives gets pays earns expires takes lasts allows accepts means aged"
+_VERBS = """needs requires raises returns costs gives gets pays earns expires takes lasts allows accepts means aged
+    ships qualifies incurs receives applies fails"""
 _NO_NAMES = english.GRAMMAR | english.LOGIC | set(_VERBS.split())
 _MOST_LIMITS = 8
 
