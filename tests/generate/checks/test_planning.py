@@ -115,3 +115,15 @@ def test_a_type_that_cannot_be_made_is_a_gap():
     plan = plan_of("def fee(total: int, db: 'Session') -> int: ...", "Orders below 50 cost 7.")
     assert not plan.checks
     assert plan.gaps == {"K-1/AC1": ("no inputs can be made for fee",)}
+
+
+def test_dates_are_compared_across_the_end_of_a_month():
+    plan = plan_of("def is_overdue(due: date, today: date) -> bool: ...", "It is overdue when today is after due.")
+    assert any(today.day < due.day and overdue for (due, today), overdue in rows(plan, 1).items())
+
+
+def test_a_prefix_is_told_from_the_whole_text_and_from_a_later_part():
+    code = "def valid_code(code: str) -> bool: ..."
+    plan = plan_of(code, 'A code that starts with "AB" is valid.', "Otherwise it is invalid.", judged=False)
+    assert rows(plan, 1)["ABalpha",] is True
+    assert rows(plan, 2)["alphaAB",] is False

@@ -1,6 +1,8 @@
 """Chooses each rule's tests from the pool: few inputs that between them meet every limit, setting and rounding."""
 
 import ast
+import datetime
+import itertools
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -235,7 +237,8 @@ class Selector:
         ):
             words = {value for other in self.book.rules for value in constants(other.when)}
             known = [i for i in order if all(v in words for v in pool[i].values() if isinstance(v, str))]
-            return sorted(order if rule.effect is Effect.RAISES else known or order[:1])
+            placed = [i for i in order if any(self._placings(pool[i]))]
+            return sorted(order if rule.effect is Effect.RAISES else {*(known or order[:1]), *placed})
         nearest: dict[tuple[str, int], Fraction] = {}
         for key, gap in ((key, gap) for index in order for key, gap in self.margins[index].items()):
             side = (key, (gap > 0) - (gap < 0))
@@ -300,7 +303,17 @@ class Selector:
             yield from (
                 ("text", name, value) for name, value in point.items() if isinstance(value, str) and name in rule.when
             )
+        yield from (("placing", placing) for placing in self._placings(point))
+        yield from ["calendar"] if _days_mislead(point) else []
         yield from (("length", name, min(len(value), 3)) for name, value in point.items() if isinstance(value, list))
+
+    def _placings(self, point: Point) -> Iterator[Hashable]:
+        """Where a required prefix or suffix stands in a longer text, which tells "starts with" from "contains"."""
+        texts = [(name, value) for name, value in point.items() if isinstance(value, str)]
+        for (name, text), rule in itertools.product(texts, self.book.rules):
+            if f"{name}.startswith(" in rule.when or f"{name}.endswith(" in rule.when:
+                words = (word for word in constants(rule.when) if isinstance(word, str) and word != text)
+                yield from ((name, word, text.startswith(word), text.endswith(word)) for word in words if word in text)
 
     def _gap(self, rule: Rule, unsettled: list[tuple[Point, Unsettled]], *, tested: bool) -> str:
         """What a rule's checks leave open, in words."""
@@ -322,6 +335,12 @@ class Selector:
 
 def _is_own(decision: str, rule: Rule) -> bool:
     return decision.startswith((f"{rule.when}@", f"{rule.value}@"))
+
+
+def _days_mislead(point: Point) -> bool:
+    """Whether two dates stand in another order than their days of the month do."""
+    dates = sorted(value for _, value in _leaves(dict(point)) if type(value) is datetime.date)
+    return any(earlier.day > later.day for earlier, later in itertools.pairwise(dates))
 
 
 def _leaves(value: Value, path: str = "") -> Iterator[tuple[str, Value]]:
