@@ -85,7 +85,7 @@ def test_version_is_text_or_json():
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["prvoe", "--json"], "Did you mean 'prove'"),
+        (["doctr", "--json"], "Did you mean 'doctor'"),
         (["--json"], "Missing command"),
         (["runs", "--json", "list", "--limit", "many"], "--limit"),
         (["runs", "list", "--nonsense", "--json"], "storyproof runs list --help"),

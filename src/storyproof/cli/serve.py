@@ -11,10 +11,7 @@ from storyproof.cli.command import storyproof_command
 from storyproof.cli.output import Output
 
 
-@storyproof_command(
-    example="""storyproof tokens create ci --folder .
-    storyproof serve --port 8470"""
-)
+@storyproof_command(example="storyproof serve --port 8470")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65_535), default=8470, show_default=True, help="0 takes a free one.")
 @click.option("--workers", type=int, metavar="N", help="Jobs to run at once.  [default: 2]")

@@ -51,6 +51,12 @@ def test_a_flag_that_the_story_never_mentions_keeps_its_default():
     assert all(len(row) == 1 for row in rows(plan_of(POST, "Postage is 7 cents per gram."), 1))
 
 
+def test_zero_and_less_are_not_taken_for_valid_on_the_storys_word():
+    plan = plan_of(FEE, "The fee is 5% of the total.", "Orders below 9 ship free.")
+    low = {(check.call.arguments[0][1], check.basis) for check in plan.checks if check.call.arguments[0][1] <= 0}
+    assert low == {(0, Basis.MODEL)}
+
+
 def test_errors_come_before_other_rules():
     plan = plan_of(FEE, "Orders below 50 cost 7.", "A negative total raises ValueError.")
     assert min(rows(plan, 1)) == (0,)

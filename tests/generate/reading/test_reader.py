@@ -144,6 +144,48 @@ def test_a_closing_remark_that_is_not_read_leaves_a_gap_and_a_doubt():
     ]
 
 
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        "The total must not exceed 10, or ValueError is raised.",
+        "The total must be at most 10, else ValueError.",
+        "The total must be 10 or less or a ValueError is raised.",
+        "The total cannot be above 10 (ValueError).",
+        "The total must be at most 10; otherwise ValueError is raised.",
+    ],
+)
+def test_an_error_after_a_requirement_is_for_what_does_not_meet_it(criterion):
+    assert spelled(FEE, criterion) == ["if total <= 10: pass", "if total > 10: raise ValueError"]
+
+
+@pytest.mark.parametrize(
+    ("code", "criterion"),
+    [
+        ("def role_limit(role): ...", 'The "admin" role has a limit of 100.'),
+        ("def overtime_hours(hours: int) -> int: ...", "Hours over 40 are overtime hours."),
+        ("def overtime(hours: int) -> int: ...", "Hours over 40 are overtime hours."),
+        (FEE, "Valid totals are 1 to 10, anything else raises ValueError."),
+        (FEE, "A total of at least 1 is required (ValueError)."),
+        (FEE, "Totals over 10 used to be free."),
+        (FEE, "The total is limited to 10."),
+        ("def may_enter(age: int) -> bool: ...", "Nobody under 18 is allowed."),
+        (FEE, "The total must be over 5 to avoid a ValueError."),
+    ],
+)
+def test_a_definition_is_not_taken_for_a_certain_rule(code, criterion):
+    assert all(draft.doubts or draft.unread for draft in drafts_of(code, criterion))
+
+
+def test_a_requirement_and_its_refusal_are_one_rule():
+    rules = spelled("def is_valid(age: int) -> bool: ...", "The age must be at least 18, or it is rejected.")
+    assert rules == ["if age < 18: return False"]
+
+
+def test_a_prefix_is_not_one_of_a_parameters_values():
+    rules = spelled(NAME, 'A name that starts with "AB" is valid.', "Any other name is invalid.")
+    assert rules == ["if name.startswith('AB'): return True", "return False"]
+
+
 def test_a_limit_that_may_be_included_is_certain_only_inside():
     assert spelled(FEE, "Orders of up to 50 cost 499.") == [
         "if total < 50: return 499",

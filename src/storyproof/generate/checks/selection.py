@@ -12,7 +12,6 @@ from fractions import Fraction
 from storyproof.domain.conversion import typed
 from storyproof.domain.expressions import Undefined, constants, evaluate, free_names
 from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, operands
-from storyproof.domain.signatures import Kind
 from storyproof.domain.values import Call, Member, Record, Value, call_source
 from storyproof.domain.verdicts import Basis
 from storyproof.generate.checks.check import Check, Claimed
@@ -119,14 +118,33 @@ class Selector:
         except Undefined:
             return Unsettled((rule,))
         # Money seldom has more than two places. Where a result would, some rounding has gone unsaid.
-        if staging is None or (type_.kind is Kind.DECIMAL and value is not None and value != round(value, 2)):
+        if staging is None or (isinstance(value, Decimal | float) and value != round(value, 2)):
             return Unsettled((rule,))
         basis = replace(expected, relied_on=expected.relied_on + staging.relied_on).basis
+        if claimed is not Claimed.RAISES and (unstated := self._below_what_is_stated(rule, point)):
+            if min(unstated) < 0:
+                return Unsettled()
+            basis = Basis.MODEL
         if basis is Basis.MODEL and not self.judged:
             return Unsettled((rule,))
         raises = expected.value if claimed is Claimed.RAISES else ""
         part = "" if claimed in (Claimed.RAISES, Claimed.ACCEPTS) else rule.part
         return Check(rule, basis, self._call(point), claimed, value, raises, part, subject.gauge(part), staging.calls)
+
+    def _below_what_is_stated(self, rule: Rule, point: Point) -> list[Value]:
+        """The arguments of 0 or less that no rule draws a line near. The code may rightly refuse them."""
+        found = []
+        for name, value in self._call(point).arguments:
+            if isinstance(value, int | float | Decimal) and not isinstance(value, bool) and value <= 0:
+                rules = (
+                    self.book.rules
+                    if value == 0
+                    else [r for r in self.book.rules if r is rule or r.effect is Effect.RAISES]
+                )
+                limits = [limit for r in rules if name in free_names(r.when) for limit in constants(r.when)]
+                reach = 1 if value == 0 else 0
+                found += [] if any(isinstance(limit, Fraction) and limit <= reach for limit in limits) else [value]
+        return found
 
     def _call(self, point: Point) -> Call:
         target = self.subject.target

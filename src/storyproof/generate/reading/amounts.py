@@ -256,6 +256,8 @@ class _Reader:
             for t in noun.without("the|a|an|of|its|one|all|full|whole|entire|original")
             if root(t.key) not in known and t.key not in NEUTRAL
         ]
+        if {root(token.key) for token in noun} & (self.into.words - quantity.words) and noun[-1:].match(quantity.name):
+            return None  # "overtime hours" are the result, not the hours that were given
         if any(word in ("non", "remaining") or (word[:2] == "un" and root(word[2:]) in known) for word in odd):
             return None
         sure = quantity.fit(noun) >= 1 and not [word for word in odd if " " not in word]

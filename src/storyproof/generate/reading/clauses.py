@@ -32,6 +32,7 @@ _OTHERWISE = f"""otherwise|(everybody|everyone|anyone|anybody|anything|everythin
     |(?P<less>(below|under) (that|this)|{_COMPARATIVE.format(LESS)})"""
 _KEYWORD = "given|when|whenever|if|while|where|once|unless"
 _UNREADABLE = 50.0
+_REFUSALS = (Effect.RAISES, Effect.RETURNS)
 
 
 class Otherwise(Enum):
@@ -209,8 +210,12 @@ class _Reader:
         only = outcome.value in ("True", "False") and (
             before.match("only") or before.search("only be? $") or after.search("only")
         )
-        if early and outcome.before.search("(must|should) _+ , otherwise"):
-            return (Clause(Condition(), cost=_UNREADABLE),)  # two clauses: the requirement, and what else happens
+        required = outcome.before.search("(must|should|(can|may) not|(has|have|needs) to) (?P<what>_+)")
+        if required and outcome.effect in _REFUSALS and self.condition(required["what"], subject, scope).subject:
+            return (Clause(Condition(), cost=_UNREADABLE),)  # what is required is the opposite of what is refused
+        rest = outcome.before.search(_OTHERWISE)
+        if early is Otherwise.REST and rest and self.condition(rest.before, subject, scope).subject:
+            return (Clause(Condition(), cost=_UNREADABLE),)  # what stands before "anything else" is another clause's
         if only:
             before, after = before.without("only"), after.without("(if and)? only")
         leading = self.condition(before, subject, scope)
@@ -356,8 +361,11 @@ def remainder(earlier: list[Condition], kind: Otherwise) -> Condition:
         return Condition(NEVER, unread=("otherwise",))
     if kind is Otherwise.REST:
         taken = any_of(*(condition.bound for condition in earlier))
+        doubts = tuple(doubt for condition in earlier for doubt in condition.doubts)[:1]
         return (
-            Condition() if taken == ALWAYS else Condition(negation(taken), negation(any_of(*(c.text for c in earlier))))
+            Condition()
+            if taken == ALWAYS
+            else Condition(negation(taken), negation(any_of(*(c.text for c in earlier))), doubts=doubts)
         )
     side = " <" if kind is Otherwise.MORE else " >"
     for condition in reversed(earlier):

@@ -5,6 +5,7 @@ import itertools
 from dataclasses import dataclass
 
 from storyproof.domain.rules import ALWAYS, NEVER, all_of, any_of, negation
+from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.atoms import Atom, AtomFinder
 from storyproof.generate.reading.english import (
     AUXILIARIES,
@@ -168,9 +169,12 @@ def _left_over(finder: AtomFinder, start: int, end: int) -> tuple[tuple[str, ...
     own_words = frozenset().union(*(r.words for r in (*scope.referents, scope.result)))
     flag_words = frozenset().union(*(flag.words for flag in scope.flags if flag.expression in scope.named_flags))
     spans_time = any(atom.subject and atom.subject[0].name == "duration" for atom in finder.atoms)
+    permits = scope.result.kind is Kind.BOOL
     unread, strange, ordinary = list[str](), list[str](), False
     for index in range(start, end):
         token, word = tokens[index], root(tokens[index].key)
+        if index not in finder.taken and finder.phrase.match("may|might|could|used to", index) and not permits:
+            strange.append(token.text)  # what may be so, or once was, is not yet a rule
         if index in finder.taken or token.key in GRAMMAR or not token.key[0].isalnum():
             continue
         if token.key in ORDINARY or (word in flag_words and word not in scope.result.words):

@@ -29,7 +29,8 @@ LOGIC = NEGATIONS | _words(
     larger smaller greater higher lower longer shorter earlier later earliest latest oldest newest highest lowest
     largest smallest cheapest exceeds exceed exceeding off extra additional further instead consecutive again twice
     divided whichever multiple even odd negative positive empty blank missing duplicate duplicates average waived
-    free ignore ignored ignores limit maximum minimum max min cap capped threshold would only"""
+    free ignore ignored ignores limit maximum minimum max min cap capped threshold would only
+    nobody none required mandatory"""
 )
 # These are logic in some places and plain description in others, as in "a first attempt".
 SOMETIMES_LOGIC = _words(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from storyproof.domain.conversion import NUMERIC
-from storyproof.domain.expressions import tidy
+from storyproof.domain.expressions import free_names, tidy
 from storyproof.domain.rules import Effect
 from storyproof.domain.signatures import Kind, Target
 from storyproof.generate.reading.amounts import read_amount
@@ -138,7 +138,7 @@ def _labels(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             )
         else:
             value = token.text if token.key == "STR" else None
-        if value is not None:
+        if value is not None and (linked or into.kind is not Kind.UNKNOWN):
             cost = (0 if linked else 1) + (2 if value in inputs else 0) + (0 if token.text == value else 0.5)
             yield Outcome(Effect.RETURNS, repr(value), before, after, cost=cost - index / 1000)
 
@@ -158,10 +158,19 @@ def _dates(clause: Phrase, scope: Scope) -> Iterator[Outcome]:
 def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
     for start in range(len(clause)):
         amount = read_amount(clause, start, scope, into)
-        if amount is None or (amount.doubts and not clause[start : amount.end].search(_DEFINITE)):
+        if (
+            amount is None
+            or clause[:start].search("NUM to $")
+            or (amount.doubts and not clause[start : amount.end].search(_DEFINITE))
+        ):
             continue
         before, after = clause[:start], clause[amount.end :]
         words = clause[start : amount.end]
+        if free_names(amount.text) and not words.search(_DEFINITE):
+            # A quantity alone is the result only in "is the price" and "the price is refunded", not as a subject.
+            placed = words.match("the|its|their") if before else _is_named(before, after, into)
+            if not placed:
+                continue
         if (more := after.match(f"({_MORE}|{_LESS}) (?=for (each|every)|per)")) and (
             whole := read_amount(words + after[more.end :], 0, scope, into)
         ):
@@ -176,7 +185,9 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             continue
         outcome = _bounding(amount, before, after, scope, into) or _adjusting(amount, before, after, words, into)
         if outcome:
-            if not linked and outcome.effect is Effect.RETURNS and not words.search("free|nothing|per|each|every"):
+            as_subject = not before and words.match("the") and not amount.banded and not _is_named(before, after, into)
+            unsure = as_subject or (not linked and not words.search("free|nothing|per|each|every"))
+            if unsure and outcome.effect is Effect.RETURNS:
                 outcome = replace(outcome, doubts=(*outcome.doubts, f'"{words}" is taken to be the result'))
             outcome = replace(outcome, after=outcome.after.without("^ (a|an|per) (month|year|week)"))
             if outcome.after.match("per|(for|on)? (each|every) (?!other)"):
@@ -220,7 +231,10 @@ def _bounding(amount: Amount, before: Phrase, after: Phrase, scope: Scope, into:
         found = before.search(f"({pattern}) $")
         if found and not amount.share:
             words = before[max(0, found.start - 4) :]
-            named = into.fit(words) or words.search("~cap|~pay|~cost|~charge|total|result|it|~earn|~get")
+            general = words.search("~cap|~pay|~cost|~charge|total|result|it|~earn|~get") and not any(
+                q.fit(words) >= 3 for q in scope.quantities
+            )
+            named = into.fit(words) or general
             named = named or (before.search("never|shall|can") and not scope.named(found.before))
             if named:
                 return Outcome(effect, amount.text, found.before.without("^ no"), after)

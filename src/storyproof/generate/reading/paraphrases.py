@@ -13,6 +13,9 @@ _WOULD = f"""^ (when|if)? (?P<what>((?!,) _)+) (that|which)? would otherwise? (W
     ((?P<max>({MORE}) than|over|above|exceed)
     |({LESS}) than|under|below) (?P<limit>NUM) (?P<unit>WORD)? (?P<between>((?!NUM|ERR|STR) _)*)
     (?P<again>NUM) WORD{{0,2}} $"""
+_OR_ELSE = """(?P<need>((?!when|if|given) _)* (must|should|(can|may) not|(has|have|needs) to) ((?!ERR|~raise) _)+?)
+    (,? (or else|else|otherwise|or)|[|:)
+    (?P<outcome>((a|an)? ERR|~raise|~throw|it (is|raises)|they are|the WORD (is|raises)) _*) $"""
 
 
 def with_limits_spelled(texts: Sequence[str]) -> list[str]:
@@ -33,6 +36,8 @@ def paraphrased(sentence: Phrase) -> Phrase:
     if (found := sentence.match(_WOULD)) and found.number("limit") == found.number("again"):
         limit = tokenise("is capped at" if found["max"] else "shall never be less than")
         return found["what"].without("that|which") + limit + found["limit"] + found["unit"]
+    if found := sentence.match(_OR_ELSE):
+        return found["need"] + tokenise("; otherwise") + found["outcome"].without("]")
     if found := sentence.search("(?P<outcome>~raise ERR) , (as (does|do)|and so (does|do))"):
         return found.before + tokenise(", or") + found.after + tokenise(",") + found["outcome"]
     if found := sentence.search(", (unless|except (for|on|when)?) (?P<case>((?!,) _)+) , which is free $"):

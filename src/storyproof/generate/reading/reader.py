@@ -228,13 +228,22 @@ class _CriterionReader:
             yield example
             return
         for clause, narrow in itertools.zip_longest(sentence.clauses, strict.clauses[: len(sentence.clauses)]):
+            said = self.drafts[-1].rule if self.drafts else None
+            if (
+                clause.otherwise is Otherwise.REST
+                and said
+                and clause.outcome
+                and said.value == clause.outcome.value == "False"
+            ):
+                continue  # "must be so, or it is refused" says one thing twice
             condition = self._in_context(scope, clause, words)
             if not _is_credible(scope, replace(clause, condition=condition), words):
                 self.earlier += [replace(condition, text=NEVER)] if condition.atoms else []
                 yield self._unread(scope, condition, words)
                 continue
             sure = self._in_context(scope, narrow or clause, words).text
-            self.earlier.append(condition)
+            shaky = (*(clause.outcome.doubts if clause.outcome else ()), *condition.strange)
+            self.earlier.append(condition & Condition(doubts=("the clause before it is in doubt",) * bool(shaky)))
             for draft in self._stated(scope, words, replace(clause, condition=condition), remarks):
                 if sure != condition.text and NEVER not in (sure, condition.text):
                     edge = replace(draft.rule, when=all_of(condition.text, negation(sure)))

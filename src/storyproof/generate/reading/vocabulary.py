@@ -148,6 +148,9 @@ def _with_quoted_values(found: list[Referent], story: Phrase, doc: Phrase, targe
     strings = [r for r in found if r.kind is Kind.STR]
     owners: dict[str, Referent] = {value: r for r in found for value in r.values}
     groups = [(text, group) for text in (doc, story) for group in text.find_all(_LIST_OF_QUOTED)]
+    groups = [
+        (text, g) for text, g in groups if not g.before.search("((~start|~begin|~end) (with|in)|~contain) (a|an)? $")
+    ]
     unnamed = []
     for text, group in groups:
         values = [token.text for token in text[group.start : group.end] if token.key == "STR"]
