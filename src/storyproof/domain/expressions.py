@@ -185,8 +185,9 @@ class _Evaluation:
         if not loops:
             yield names
             return
+        variable = ast.unparse(loops[0].target)
         for item in self.value(loops[0].iter, names):
-            inner = {**names, ast.unparse(loops[0].target): item}
+            inner = {**names, variable: item}
             if all(self._decide(test, inner) for test in loops[0].ifs):
                 yield from self._loops(loops[1:], inner)
 
