@@ -85,7 +85,7 @@ class Session:
     def collect(self) -> Collection:
         """The tests. A file whose import fails, hangs or ends the process spoils no other."""
         if self._layout.tests is None:
-            raise ValueError("this session was opened without tests")
+            raise ValueError("the sandbox was opened without tests")
         with self._collecting:
             if self._collection is None:
                 collecting = Collecting(self._settings.collection_timeout)
