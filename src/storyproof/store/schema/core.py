@@ -1,35 +1,8 @@
-"""The tables as they are today. A change here needs a migration, and raises the format version."""
+"""The tables of runs, revisions and the service."""
 
-from sqlalchemy import (
-    Boolean,
-    Column,
-    Dialect,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    MetaData,
-    String,
-    Table,
-    Text,
-    TypeDecorator,
-)
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, String, Table, Text
 
-# The number of the last migration. It is written here so that an up-to-date store opens without Alembic.
-FORMAT_VERSION = 3
-
-metadata = MetaData()
-
-
-class _AnyText(TypeDecorator[str]):
-    """People's text. PostgreSQL refuses NUL, and neither database takes half of a surrogate pair."""
-
-    impl = Text
-    cache_ok = True
-
-    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
-
+from storyproof.store.schema.base import AnyText, metadata
 
 runs = Table(
     "runs",
@@ -40,7 +13,7 @@ runs = Table(
     Column("kind", String(40), nullable=False),
     # ISO 8601 text, because SQLite drops the time zone of a date.
     Column("created_at", String(40), nullable=False),
-    Column("summary", _AnyText, nullable=False),
+    Column("summary", AnyText, nullable=False),
     # JSON in ASCII, because PostgreSQL refuses NUL in text.
     Column("document", Text, nullable=False),
     Index("runs_by_kind", "kind", "number"),
@@ -49,7 +22,7 @@ runs = Table(
 verdicts = Table(
     "verdicts",
     metadata,
-    Column("criterion", _AnyText, primary_key=True),
+    Column("criterion", AnyText, primary_key=True),
     Column("run", Integer, ForeignKey("runs.number"), primary_key=True),
     Column("verdict", String(40), nullable=False),
 )
@@ -60,12 +33,12 @@ revisions = Table(
     Column("number", Integer, primary_key=True),
     Column("id", String(40), nullable=False),
     Column("parent", String(40)),
-    Column("story", _AnyText, nullable=False),
+    Column("story", AnyText, nullable=False),
     Column("kind", String(40), nullable=False),
     Column("framework", String(40), nullable=False),
     Column("created_at", String(40), nullable=False),
-    Column("summary", _AnyText, nullable=False),
-    Column("path", _AnyText, nullable=False),
+    Column("summary", AnyText, nullable=False),
+    Column("path", AnyText, nullable=False),
     Column("document", Text, nullable=False),
     Index("revisions_by_story", "story", "kind", "framework", "number"),
 )

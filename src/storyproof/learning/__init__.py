@@ -1,0 +1,1 @@
+"""What runs teach: how well each model does, which one to ask, and which patterns help."""

@@ -1,0 +1,8 @@
+"""Evidence about models."""
+
+revision = "4"
+down_revision = "3"
+
+
+def upgrade() -> None:
+    pass
