@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
-JobKind: TypeAlias = Literal["plan", "generate", "prove", "eval"]
+JobKind: TypeAlias = Literal["plan", "generate", "prove", "verify", "eval"]
 
 
 class State(StrEnum):

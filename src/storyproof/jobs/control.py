@@ -16,7 +16,7 @@ _EVENTS_KEPT = 2000
 
 @dataclass(frozen=True)
 class Event:
-    """`name` is `status`, `progress` or `token`. A job's events are numbered from 1."""
+    """`name` is `status`, `progress`, `stage` or `token`. A job's events are numbered from 1."""
 
     number: int
     name: str
@@ -40,6 +40,9 @@ class Feed:
 
     def progress(self, progress: Progress) -> None:
         self._add("progress", asdict(progress))
+
+    def stage(self, story: str, stage: str) -> None:
+        self._add("stage", {"story": story, "stage": stage})
 
     def token(self, text: str) -> None:
         self._add("token", {"text": text})

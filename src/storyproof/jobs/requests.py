@@ -41,6 +41,16 @@ class ProveJob(ProjectJob):
     model: _Model = None
 
 
+class VerifyJob(ProjectJob):
+    """Give each criterion a verdict from the tests that exist, with no model."""
+
+    kind: Literal["verify"]
+    stories: _Texts = ()
+    code: _Text | None = None
+    tests: _Text | None = None
+    like: _Text | None = Field(default=None, description="A stored run, from which to take what is left out.")
+
+
 class GenerateJob(ProjectJob):
     """Write one kind of artifact for stories, or bring it in step with them."""
 
@@ -66,7 +76,7 @@ class EvalJob(ProjectJob):
     samples_per_task: int | None = Field(default=None, strict=True, ge=1, le=1000)
 
 
-JobRequest: TypeAlias = PlanJob | ProveJob | GenerateJob | EvalJob
+JobRequest: TypeAlias = PlanJob | ProveJob | VerifyJob | GenerateJob | EvalJob
 REQUESTS: TypeAdapter[JobRequest] = TypeAdapter(Annotated[JobRequest, Field(discriminator="kind")])
 
 
@@ -82,7 +92,7 @@ def parse_job(body: bytes) -> JobRequest:
 def _explained(error: ErrorDetails) -> str:
     path, problem = error["loc"][1:], error["msg"][:1].lower() + error["msg"][1:]
     if error["type"].startswith("union_tag"):
-        return "kind must be plan, generate, prove or eval"
+        return "kind must be plan, generate, prove, verify or eval"
     if error["type"] == "extra_forbidden":
         path, problem = path[:-1], "it has an unknown key"
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")

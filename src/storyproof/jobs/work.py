@@ -10,7 +10,7 @@ from storyproof.domain.job import Token
 from storyproof.errors import InputError
 from storyproof.jobs.control import Control
 from storyproof.jobs.permissions import holds, require_all_inside, require_inside, require_models, require_no_file
-from storyproof.jobs.requests import EvalJob, GenerateJob, JobRequest, PlanJob, ProveJob
+from storyproof.jobs.requests import EvalJob, GenerateJob, JobRequest, PlanJob, ProveJob, VerifyJob
 from storyproof.settings.loader import FILE_NAME, load_settings, settings_file
 from storyproof.workspace.project import Project, find_root
 
@@ -21,7 +21,7 @@ _LONGEST_NAME = 255
 
 def prepare(host: Project, token: Token, request: JobRequest) -> Work:
     """Check the request against the token, and return what runs it. `host` is the service's own project."""
-    for model in request.models if isinstance(request, EvalJob) else [request.model]:
+    for model in request.models if isinstance(request, EvalJob) else [getattr(request, "model", None)]:
         require_no_file(token, model)
     if isinstance(request, PlanJob):
         return _planning(host, token, request)
@@ -29,6 +29,8 @@ def prepare(host: Project, token: Token, request: JobRequest) -> Work:
     match request:
         case ProveJob():
             return _proving(_project(host, token, folder, {"model": request.model}), folder, token, request)
+        case VerifyJob():
+            return _verifying(_project(host, token, folder, {}), folder, token, request)
         case GenerateJob():
             return _generating(_project(host, token, folder, {"model": request.model}), folder, token, request)
         case EvalJob():
@@ -71,6 +73,19 @@ def _proving(project: Project, folder: Path, token: Token, request: ProveJob) ->
     return work
 
 
+def _verifying(project: Project, folder: Path, token: Token, request: VerifyJob) -> Work:
+    from storyproof.workspace.verifying import Brief, like_run, verify
+
+    stories = _given(*(_at(folder, story) for story in request.stories))
+    brief = Brief(stories, _at(folder, request.code), _at(folder, request.tests))
+    if request.like:
+        project, brief = like_run(project, brief, request.like)
+    settings = project.settings
+    read = _given(*map(Path, brief.stories or settings.stories), brief.code or settings.code, settings.services.openapi)
+    require_all_inside(token, [*read, *_with_lock(brief.tests or settings.tests)])
+    return lambda control: verify(project, brief, on_progress=control.checkpoint).document()
+
+
 def _generating(project: Project, folder: Path, token: Token, request: GenerateJob) -> Work:
     from storyproof.workspace.generating.batch import generate
     from storyproof.workspace.generating.kinds import Order, framework_of, templates_folder
@@ -87,7 +102,10 @@ def _generating(project: Project, folder: Path, token: Token, request: GenerateJ
 
     def work(control: Control) -> Mapping[str, Any]:
         budget = control.budget(settings.models.max_cost_usd, settings.models.max_seconds)
-        batch = generate(project, order, on_progress=control.checkpoint, on_token=control.feed.token, budget=budget)
+        feed = control.feed
+        batch = generate(
+            project, order, on_progress=control.checkpoint, on_token=feed.token, on_stage=feed.stage, budget=budget
+        )
         control.check()  # a batch that is cut short still returns
         return batch.document()
 

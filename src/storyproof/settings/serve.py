@@ -1,4 +1,4 @@
-"""The `[serve]` settings: the limits of the job service."""
+"""The `[serve]` settings: the limits of the job service, and who may reach its page."""
 
 from pydantic import Field
 
@@ -22,3 +22,5 @@ class ServeSettings(Section):
     """How long an instance may stay silent before the others fail its jobs."""
     history_days: float = Field(default=30, gt=0, le=36_500)
     """How long a finished job, with its idempotency key, is remembered."""
+    hosts: tuple[str, ...] = ()
+    """The names by which browsers may reach the page, besides `localhost` and IP addresses: that of a proxy, say."""

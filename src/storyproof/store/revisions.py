@@ -57,6 +57,13 @@ class Revisions:
         with self._database.reading() as connection:
             return [RevisionSummary(*row) for row in connection.execute(query)]
 
+    def history(self, story: str, *, limit: int) -> list[tuple[RevisionSummary, Revision]]:
+        """A story's latest revisions of every kind, each with all that it holds, the newest first."""
+        query = select(*_LISTED, revisions.c.document).where(revisions.c.story == story)
+        with self._database.reading() as connection:
+            rows = connection.execute(query.order_by(revisions.c.number.desc()).limit(limit)).all()
+        return [(RevisionSummary(*row[:-1]), parse_revision(row[-1], f"a stored revision of {story}")) for row in rows]
+
     def paths(self) -> list[str]:
         """Every file that was ever generated."""
         with self._database.reading() as connection:

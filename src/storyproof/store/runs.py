@@ -7,7 +7,7 @@ folder's rename, and the commit. So a listed run always has a whole folder, and 
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -160,6 +160,24 @@ class Store:
         )
         with self._database.reading() as connection:
             return {row.criterion: LatestVerdict(Verdict(row.verdict), row.id) for row in connection.execute(query)}
+
+    def verdict_counts(self, runs: Collection[str]) -> dict[str, dict[Verdict, int]]:
+        """Return how many criteria had each verdict in those of the runs that gave any, by the run's id."""
+        given, run_id = schema.verdicts.c, schema.runs.c.id
+        query = select(run_id, given.verdict, func.count()).join_from(schema.runs, schema.verdicts)
+        counts: dict[str, dict[Verdict, int]] = {}
+        with self._database.reading() as connection:
+            for run, word, count in connection.execute(query.where(run_id.in_(runs)).group_by(run_id, given.verdict)):
+                counts.setdefault(run, {})[Verdict(word)] = count
+        return counts
+
+    def runs_that_judged(self, criteria: Collection[str], *, limit: int) -> list[RunSummary]:
+        """List the runs that gave any of the criteria a verdict, the newest first."""
+        judged = select(schema.verdicts.c.run).where(schema.verdicts.c.criterion.in_(criteria))
+        query = select(*_SUMMARY_COLUMNS).where(schema.runs.c.number.in_(judged))
+        with self._database.reading() as connection:
+            rows = connection.execute(query.order_by(schema.runs.c.number.desc()).limit(limit))
+            return [RunSummary(*row) for row in rows]
 
     def check(self) -> int:
         """Raise if the database is damaged; otherwise return the number of runs."""

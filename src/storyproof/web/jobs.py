@@ -73,7 +73,7 @@ def job_status(service: Service, caller: Caller, id: str) -> Job:
 def job_events(
     service: Service, caller: Caller, id: str, after: Annotated[int, Header(alias="Last-Event-ID", ge=0)] = 0
 ) -> Response:
-    """The events `status`, `progress` and `token` as they happen. The last is the status of the ended job."""
+    """The events `status`, `progress`, `stage` and `token` as they happen. The last is the status of the ended job."""
     events = stream(service.feed(service.status(caller, id)), after, lambda: service.status(caller, id))
     return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 

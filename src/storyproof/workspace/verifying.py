@@ -21,7 +21,7 @@ from storyproof.generate.inference import with_known_criteria
 from storyproof.generate.rules.coverage import Coverage
 from storyproof.sandbox import isolation
 from storyproof.verify.engine import verify as run_verification
-from storyproof.workspace.briefs import BRIEF_FILE, brief_text
+from storyproof.workspace.briefs import BRIEF_FILE, brief_text, read_brief
 from storyproof.workspace.ledger import Ledger, locks_below
 from storyproof.workspace.project import Project
 from storyproof.workspace.services import app_code, for_running
@@ -64,6 +64,19 @@ def gather(project: Project, brief: Brief) -> Material:
     tests = _required("--tests", tests)
     found = read_stories(paths, brief.reading)
     return Material(found.stories, code, tests, tuple(map(str, found.warnings)))
+
+
+def like_run(project: Project, brief: Brief, run: str) -> tuple[Project, Brief]:
+    """The brief completed from a stored run, and the project set to use that run's interpreter."""
+    with project.open_store() as store:
+        then = read_brief(store.load_run(run).folder, project)
+    if not brief.stories and "-" in then["stories"]:
+        raise InputError("unknown_brief", f"run {run} read its story from a pipe; name the story's file")
+    settings = project.settings
+    verifying = settings.verify.model_copy(update={"python": settings.verify.python or then["python"]})
+    paths = {name: getattr(brief, name) or then[name] for name in ("stories", "code", "tests")}
+    project = replace(project, settings=settings.model_copy(update={"verify": verifying}))
+    return project, replace(brief, **paths, reading=then["reading"])
 
 
 def _required(name: str, value: _Value | None) -> _Value:

@@ -4,9 +4,10 @@ import contextlib
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeAlias
 
 from storyproof.models.request import Exchange, Usage
 
@@ -25,6 +26,9 @@ class Stage(StrEnum):
     CHECK = "check"
 
 
+OnStage: TypeAlias = Callable[[str, Stage], None]  # a story's key, and the stage that has just begun for it
+
+
 @dataclass(frozen=True)
 class Step:
     """One stage. Criteria are written side by side, so `seconds` is the sum over them."""
@@ -39,8 +43,9 @@ class Step:
 class Trace:
     """Safe to use from many threads."""
 
-    def __init__(self, story: str) -> None:
+    def __init__(self, story: str, on_stage: OnStage | None = None) -> None:
         self.warnings: list[str] = []
+        self._on_stage = on_stage
         self._story = story
         self._seconds: defaultdict[Stage, float] = defaultdict(float)
         self._notes: defaultdict[Stage, dict[str, None]] = defaultdict(dict)
@@ -48,6 +53,8 @@ class Trace:
 
     @contextlib.contextmanager
     def timing(self, stage: Stage) -> Iterator[None]:
+        if self._on_stage:
+            self._on_stage(self._story, stage)
         started = time.monotonic()
         try:
             yield

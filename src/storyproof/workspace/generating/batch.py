@@ -12,7 +12,7 @@ from storyproof.errors import InputError, ModelError, StoryproofError
 from storyproof.generate.artifacts.results import Batch, Failed, Generated
 from storyproof.generate.artifacts.streaming import Relay
 from storyproof.generate.artifacts.templates import load_template
-from storyproof.generate.artifacts.trace import Stage, Trace
+from storyproof.generate.artifacts.trace import OnStage, Stage, Trace
 from storyproof.models.budget import Budget
 from storyproof.models.gateway import Gateway, OnToken, open_gateway
 from storyproof.models.request import ContextOverflow, NoModel, UnusableReply, Usage
@@ -30,6 +30,7 @@ def generate(
     *,
     on_progress: OnProgress = silent,
     on_token: OnToken | None = None,
+    on_stage: OnStage | None = None,
     budget: Budget | None = None,
 ) -> Batch:
     """Write or update the artifact of each story. If none can be finished, the first failure is raised.
@@ -51,7 +52,7 @@ def generate(
     budget = budget or Budget(models.max_cost_usd, models.max_seconds)
     cache = project.data_folder() / "cache" / "replies"
     names = {story.key: order.model_for(story.key, project) for story in backlog.stories}
-    traces = {story.key: Trace(story.key) for story in backlog.stories}
+    traces = {story.key: Trace(story.key, on_stage) for story in backlog.stories}
     with ExitStack() as stack:
         gateways = {
             name: stack.enter_context(
