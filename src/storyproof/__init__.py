@@ -1,6 +1,8 @@
 """storyproof turns a user story into tests and gives each acceptance criterion a verdict.
 
 The names in `__all__` are the whole public API. Every submodule is private.
+
+pytest loads this package for its plugin, and is told here to leave it as it is: PYTEST_DONT_REWRITE
 """
 
 import importlib

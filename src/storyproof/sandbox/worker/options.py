@@ -23,7 +23,7 @@ _SWITCHES = re.compile(
 _WITH_VALUE = re.compile(
     r"-n|--(numprocesses|maxprocesses|dist|tx|max-worker-restart|maxfail|cov|cov-(report|config|fail-under|context)"
     r"|randomly-seed|random-order-(seed|bucket)|reruns|reruns-delay|only-rerun|html|junit-?xml|alluredir|report-log"
-    r"|debug|pastebin|log-file|json-report-file)"
+    r"|debug|pastebin|log-file|json-report-file|criteria)"
 )
 
 
@@ -32,7 +32,7 @@ def arguments(plan: Message, scratch: str) -> list[str]:
     return [
         *("-c", plan["config"] or os.devnull, f"--rootdir={plan['rootdir']}", f"--confcutdir={plan['rootdir']}"),
         *("--capture=no", "--color=no", "--runxfail", "--continue-on-collection-errors", "--maxfail=0", "-qq"),
-        *("-p", "no:randomly", f"--basetemp={Path(scratch, 'tmp', 'pytest')}"),
+        *("-p", "no:randomly", "-p", "no:storyproof", f"--basetemp={Path(scratch, 'tmp', 'pytest')}"),
         *("-o", f"cache_dir={Path(scratch, 'tmp', 'pytest-cache')}", "-o", f"log_file={os.devnull}"),
         *("-o", "log_cli=false", "-o", "required_plugins="),
         target(plan),

@@ -1,0 +1,91 @@
+"""Prints the traceability table at the end of a pytest run."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from storyproof.domain.verdicts import Outcome, Verdict
+from storyproof.errors import StoryproofError
+from storyproof.formats.printable import one_line
+from storyproof.formats.reports import wording
+from storyproof.formats.reports.report import Report
+from storyproof.formats.stories import read_stories
+from storyproof.pytest_plugin.watching import KEY, Marked, Watcher
+from storyproof.workspace.project import Project
+from storyproof.workspace.traceability import Sighting, trace, unloaded
+
+_GRAVEST_FIRST = (Outcome.FAILED, Outcome.BLOCKED, Outcome.SKIPPED, Outcome.FLAKY, Outcome.PASSED)
+_COLOURS = {Verdict.PASSED: "green", Verdict.STALE: "red", Verdict.VIOLATED: "red", Verdict.BLOCKED: "red"}
+_TEXT_WIDTH = 100
+_FOOTNOTE = "No mutants were tried, so the best verdict here is passed; `storyproof verify` tries them."
+
+
+class Reporter:
+    """The part of the plugin that hears every report. Stories are read first, so that a slip costs no test run."""
+
+    def __init__(self, config: pytest.Config, watcher: Watcher) -> None:
+        self._root, self._watcher = config.rootpath, watcher
+        self._from_workers: dict[str, Marked] = {}
+        self._endings: dict[str, list[tuple[Outcome, str]]] = {}
+        self._unloaded: list[Sighting] = []
+        try:
+            self._project = Project.find()
+            self._backlog = read_stories(config.getoption("criteria"))
+        except StoryproofError as error:
+            raise pytest.UsageError(f"--criteria: {one_line(error.message)}") from None
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            cause = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext.strip()
+            cause = cause.rpartition("\n")[2].removeprefix("E ").strip()
+            skipped = report.skipped and "could not import" not in cause
+            self._unloaded += unloaded(self._root / report.fspath, cause, skipped=skipped)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        endings = self._endings.setdefault(report.nodeid, [])
+        outcome, message = getattr(report, KEY, (None, report.longreprtext))
+        if str(report.outcome) == "rerun":  # a plugin will try it again
+            endings.append((Outcome.FLAKY, f"{report.head_line} passed only when it was run again"))
+        elif outcome or report.failed:  # with no exception behind it, its worker has crashed
+            endings.append((Outcome(outcome or Outcome.BLOCKED), message))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._from_workers |= getattr(node, "workeroutput", {}).get(KEY, {})
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        terminalreporter.section("acceptance criteria")
+        try:
+            report = trace(self._project, self._backlog, [*self._sightings(), *self._unloaded])
+        except StoryproofError as error:
+            terminalreporter.line(f"error: {one_line(error.message)}", red=True)
+        else:
+            _show(report, terminalreporter)
+
+    def _sightings(self) -> Iterator[Sighting]:
+        for node, test in (self._watcher.marked() | self._from_workers).items():
+            endings = self._endings.get(node) or [(Outcome.SKIPPED, "it was deselected, or the run stopped before it")]
+            outcome, message = min(endings, key=lambda ending: _GRAVEST_FIRST.index(ending[0]))
+            yield Sighting(Path(test["path"]), test["name"], tuple(test["criteria"]), outcome, message)
+
+
+def _show(report: Report, terminal: pytest.TerminalReporter) -> None:
+    rows = [("Criterion", "Verdict", "Tests", "Text")]
+    rows += [
+        (one_line(each.id), each.verdict, wording.passes(each), wording.shortened(each.text, _TEXT_WIDTH))
+        for each in report.criteria
+    ]
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    for name, verdict, tests, text in rows:
+        look = {_COLOURS.get(verdict, "yellow") if isinstance(verdict, Verdict) else "bold": True}
+        terminal.line(f"{name:<{widths[0]}}  {verdict:<{widths[1]}}  {tests:<{widths[2]}}  {text}", **look)
+    terminal.line("")
+    for each in wording.findings(report):
+        if each.verdict is not Verdict.PASSED:
+            terminal.line(f"{one_line(each.id)} {each.verdict}: {one_line(each.reason)}")
+    for warning in report.warnings:
+        terminal.line(f"warning: {one_line(warning)}", yellow=True)
+    terminal.line(report.tally, bold=True)
+    terminal.line(_FOOTNOTE)
