@@ -32,6 +32,8 @@ COMMANDS = {
     "eval": "Score the code that models write.",
     "runs": "List, show, rerun, compare and gate stored runs.",
     "graph": "Query the graph of runs, or write it to Neo4j.",
+    "patterns": "Keep, judge and share reusable ways to test.",
+    "hook": "Give a coding agent patterns, and learn from its tasks.",
     "serve": "Run plan, generate, prove and eval as jobs over HTTP.",
     "tokens": "Create, list and revoke the tokens of the service.",
     "init": "Write a storyproof.toml for this project.",

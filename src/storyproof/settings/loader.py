@@ -20,6 +20,7 @@ from storyproof.settings.evaluation import EvalSettings, GraphSettings
 from storyproof.settings.generate import GenerateSettings
 from storyproof.settings.keys import PREFIX, Key, keys_of
 from storyproof.settings.models import ModelSettings
+from storyproof.settings.patterns import PatternSettings
 from storyproof.settings.plan import PlanSettings
 from storyproof.settings.sandbox import SandboxSettings
 from storyproof.settings.section import Section
@@ -54,6 +55,7 @@ class Settings(Section):
     verify: VerifySettings = VerifySettings()
     sandbox: SandboxSettings = SandboxSettings()
     plan: PlanSettings = PlanSettings()
+    patterns: PatternSettings = PatternSettings()
     services: ServiceSettings = ServiceSettings()
     eval: EvalSettings = EvalSettings()
     graph: GraphSettings = GraphSettings()

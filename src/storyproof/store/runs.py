@@ -19,8 +19,11 @@ from storyproof.domain.verdicts import Verdict
 from storyproof.errors import InputError
 from storyproof.store import schema
 from storyproof.store.database import Database
+from storyproof.store.experiences import Experiences
 from storyproof.store.folders import draft_folder, publish, write_files
+from storyproof.store.insights import Insights
 from storyproof.store.jobs import Jobs
+from storyproof.store.patterns import Patterns
 from storyproof.store.postgresql import PostgreSQL
 from storyproof.store.revisions import Revisions
 from storyproof.store.sqlite import SQLite
@@ -79,6 +82,21 @@ class Store:
     def tokens(self) -> Tokens:
         """The tokens of the service."""
         return Tokens(self._database)
+
+    @property
+    def patterns(self) -> Patterns:
+        """The reusable ways to test, with their uses."""
+        return Patterns(self._database)
+
+    @property
+    def experiences(self) -> Experiences:
+        """What each task left behind."""
+        return Experiences(self._database)
+
+    @property
+    def insights(self) -> Insights:
+        """What consolidating the experiences has suggested."""
+        return Insights(self._database)
 
     def jobs(self, instance: str, lease_seconds: float) -> Jobs:
         """The jobs of the service, for one of its instances."""

@@ -1,0 +1,256 @@
+"""What people and agents do with patterns. Every result is ready to be written as JSON."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from storyproof.domain.experience import Action, Ending, Experience, Insight, State, Step
+from storyproof.domain.pattern import MAX_TEXT, Pattern, Use, fault_of, now, unknown_pattern
+from storyproof.errors import InputError
+from storyproof.learning import dreaming
+from storyproof.learning.distilling import applied_by, shortened
+from storyproof.learning.relevance import Match, Shelf, domain_of
+from storyproof.workspace.project import Project
+
+Document: TypeAlias = dict[str, Any]
+
+TASK_SECONDS = 600
+_EXPERIENCES_DREAMT = 5_000
+
+
+def add_pattern(project: Project, name: str, text: str, **details: Any) -> tuple[Document, bool]:
+    """Returns the pattern, and whether it is new. Adding a retired one again brings it back."""
+    given = {"name": name, "text": text} | {key: value for key, value in details.items() if value is not None}
+    tidy = {key: v.strip().encode(errors="replace").decode() if isinstance(v, str) else v for key, v in given.items()}
+    pattern = Pattern(**tidy)
+    if fault := fault_of(pattern):
+        raise InputError("bad_pattern", fault)
+    with project.open_store() as store:
+        added = store.patterns.add([pattern], revive=True)
+    return show_pattern(project, pattern.id), bool(added)
+
+
+def stored_patterns(project: Project, *, retired: bool = False) -> list[Pattern]:
+    if not project.has_history:
+        return []
+    with project.open_store() as store:
+        return store.patterns.all(retired=retired)
+
+
+def list_patterns(project: Project, *, retired: bool = False) -> list[Document]:
+    """The best lower bound first."""
+    return [_pattern(p) for p in sorted(stored_patterns(project, retired=retired), key=lambda p: -p.bounds[0])]
+
+
+def show_pattern(project: Project, pattern_id: str) -> Document:
+    """A pattern with all its uses, the oldest first. Its name will do for its id."""
+    _require_history(project, pattern_id)
+    with project.open_store() as store:
+        pattern, rows = store.patterns.history(store.patterns.identify(pattern_id))
+    uses = [
+        asdict(row.use) | {"confidence": row.confidence, "tier": row.tier.value, "created_at": _time(row.created_at)}
+        for row in rows
+    ]
+    return _pattern(pattern) | {"uses": uses}
+
+
+def record_use(
+    project: Project,
+    pattern_id: str,
+    *,
+    success: bool,
+    feedback: str = "",
+    source: str = "cli",
+    tokens_saved: int | None = None,
+    experience_id: str | None = None,
+) -> Document:
+    """Count one use of a pattern, and show it."""
+    if len(feedback) > MAX_TEXT:
+        raise InputError("too_large", f"the feedback is longer than {MAX_TEXT:,} characters; shorten it")
+    _require_history(project, pattern_id)
+    metrics = {} if tokens_saved is None else {"tokens_saved": tokens_saved}
+    use = Use(success, _label(source), feedback, experience_id and _label(experience_id), metrics)
+    with project.open_store() as store:
+        store.patterns.record(store.patterns.identify(pattern_id), use)
+    return show_pattern(project, pattern_id)
+
+
+def retire_pattern(project: Project, pattern_id: str) -> Document:
+    _require_history(project, pattern_id)
+    with project.open_store() as store:
+        store.patterns.retire([store.patterns.identify(pattern_id)])
+    return show_pattern(project, pattern_id)
+
+
+def relevant_patterns(project: Project, text: str, *, limit: int | None = None) -> list[Document]:
+    """The few that bear on a text, the best first. Nothing is recorded."""
+    return [_match(match) for match in _matches(project, text, limit)]
+
+
+def begin_task(
+    project: Project, task_id: str, text: str, *, source: str, agent: str = "", seconds: float = TASK_SECONDS
+) -> list[Document]:
+    """Select patterns for someone else's task, and remember them under its id for a while."""
+    return [_match(match) for match in select_for_task(project, task_id, text, source, agent, seconds)]
+
+
+def select_for_task(
+    project: Project, task_id: str, text: str, source: str, agent: str, seconds: float, room: float = math.inf
+) -> list[Match]:
+    """`room` is for the patterns' characters. The text may hold secrets, so only words of patterns are kept of it."""
+    matches = []
+    for match in _matches(project, text, None):
+        if (size := len(match.pattern.text) + len(match.pattern.example)) <= room:
+            matches, room = [*matches, match], room - size
+    if task_id and project.has_history:
+        from storyproof.store.experiences import Attempt
+
+        patterns = [match.pattern for match in matches]
+        words = sorted({word for match in matches for word in match.matched})
+        experience = Experience(
+            shortened(f"an agent's task: {', '.join(words)}" if words else "an agent's task", 500),
+            source,
+            _label(agent),
+            domain_of(text),
+            trajectory=(Step("select patterns", f"{len(matches)} selected"),),
+            patterns=tuple(pattern.id for pattern in patterns),
+            applied=applied_by(patterns),
+        )
+        until = now() + timedelta(seconds=seconds)
+        with project.open_store() as store:
+            store.experiences.keep([Attempt(experience, name=task_name(task_id), until=until)])
+    return matches
+
+
+def end_task(
+    project: Project,
+    task_id: str,
+    *,
+    source: str,
+    success: bool,
+    feedback: str = "",
+    metrics: Mapping[str, float] | None = None,
+) -> list[Document]:
+    """Credit or blame the patterns that a task was given. Only the first outcome counts, and only while it is fresh."""
+    if not project.has_history:
+        return []
+    ending = Ending(success, "succeeded" if success else "failed", source, None, feedback[:MAX_TEXT], metrics or {})
+    with project.open_store() as store:
+        ended = store.experiences.end(task_name(task_id), ending, timed=True)
+    return [_pattern(pattern) for pattern in ended[1]] if ended else []
+
+
+def task_name(task_id: str) -> str:
+    return f"task {task_id}"
+
+
+def list_experiences(project: Project, limit: int) -> list[Document]:
+    """The newest first."""
+    if not project.has_history:
+        return []
+    with project.open_store() as store:
+        return [asdict(one) | {"created_at": _time(one.created_at)} for one in store.experiences.latest(limit)]
+
+
+def dream(project: Project) -> Document:
+    """Merge similar experiences, retire dead patterns, and write insights. A second dream finds nothing new."""
+    if not project.has_history:
+        return {"merged": 0, "retired": [], "proposed": [], "insights": []}
+    with project.open_store() as store:
+        groups = dreaming.similar_groups(reversed(store.experiences.latest(_EXPERIENCES_DREAMT)))
+        merged = store.experiences.merge(group for group in groups if len(group) > 1)
+        dead = [(pattern, cause) for pattern in store.patterns.all() if (cause := dreaming.cause_of_death(pattern))]
+        store.patterns.retire(pattern.id for pattern, _ in dead)
+        proposals = dreaming.proposals(groups, store.patterns.all(retired=True))
+        raised = store.insights.add([*proposals, *dreaming.doubts(store.patterns.all())])
+    return {
+        "merged": merged,
+        "retired": [{"id": pattern.id, "name": pattern.name, "reason": cause} for pattern, cause in dead],
+        "proposed": [_pattern(insight.pattern) for insight in raised if insight.action is Action.ADD],
+        "insights": list_insights(project),
+    }
+
+
+def list_insights(project: Project, *, decided: bool = False) -> list[Document]:
+    """The open ones that would still change something, and if asked all the others."""
+    if not project.has_history:
+        return []
+    with project.open_store() as store:
+        living, insights = {pattern.id for pattern in store.patterns.all()}, store.insights.all()
+    return [
+        _insight(insight)
+        for insight in insights
+        if decided
+        or (insight.state is State.OPEN and (insight.pattern.id in living) == (insight.action is Action.RETIRE))
+    ]
+
+
+def decide_insight(project: Project, insight_id: str, *, apply: bool) -> Document:
+    from storyproof.store.insights import unknown_insight
+
+    if not project.has_history:
+        raise unknown_insight(insight_id)
+    with project.open_store() as store:
+        return _insight(store.insights.decide(insight_id, State.APPLIED if apply else State.DISMISSED))
+
+
+def import_patterns(project: Project, path: str | Path) -> Document:
+    """Add a file's patterns, all or none. One that is here already keeps its own record, and stays retired if it is."""
+    from storyproof.formats.patterns import read_patterns
+    from storyproof.formats.sources import Notices
+
+    notices = Notices()
+    patterns = read_patterns(path, notices)
+    with project.open_store() as store:
+        added = store.patterns.add(patterns)
+    warnings = [str(notice) for notice in notices.warnings]
+    return {
+        "imported": len(added),
+        "skipped": len(patterns) - len(added),
+        "patterns": [_pattern(pattern) for pattern in added],
+        "warnings": warnings,
+    }
+
+
+def _matches(project: Project, text: str, limit: int | None) -> Sequence[Match]:
+    settings = project.settings.patterns
+    stored = [] if settings.prompts == "none" else stored_patterns(project)
+    return Shelf([p for p in stored if p.scope not in ("plan", "eval")]).matches(text)[: limit or settings.most]
+
+
+def _require_history(project: Project, pattern_id: str) -> None:
+    if not project.has_history:
+        raise unknown_pattern(pattern_id)
+
+
+def _label(text: str) -> str:
+    return "".join(letter for letter in text[:40] if letter.isprintable())
+
+
+def _time(time: datetime) -> str:
+    return time.isoformat(timespec="milliseconds")
+
+
+def _pattern(pattern: Pattern) -> Document:
+    fields = {key: _time(value) if isinstance(value, datetime) else value for key, value in asdict(pattern).items()}
+    figures = {"success_rate": pattern.success_rate, "quality_score": pattern.quality_score}
+    return {
+        "id": pattern.id,
+        **fields,
+        "origin": pattern.origin.value,
+        "tier": pattern.tier.value,
+        **{key: round(value, 12) for key, value in figures.items()},
+        "lower_bound": round(pattern.bounds[0], 6),
+    }
+
+
+def _match(match: Match) -> Document:
+    return _pattern(match.pattern) | {"relevance": round(match.relevance, 6), "matched": list(match.matched)}
+
+
+def _insight(insight: Insight) -> Document:
+    facts = {"id": insight.id, "action": insight.action.value, "summary": insight.summary, "state": insight.state.value}
+    return facts | {"pattern": _pattern(insight.pattern)}
