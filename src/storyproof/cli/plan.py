@@ -33,7 +33,7 @@ _PATH = click.Path(path_type=Path, allow_dash=True)
 @click.option("--split", is_flag=True, help="Plan a suite too large for the model in blocks of similar cases.")
 @click.option("--max-cost", type=float, metavar="USD", help="The most that the whole job may spend.  [default: 5]")
 @click.option("--max-seconds", type=float, metavar="N", help="The longest that the whole job may take.")
-@click.option("--no-cache", is_flag=True, help="Ask the model afresh, and keep none of its replies.")
+@click.option("--no-cache", is_flag=True, help="Ask the model afresh, and keep neither its replies nor the plan.")
 @click.option(
     "--format", type=click.Choice(list(WRITERS), case_sensitive=False), help="By default what -o's suffix says."
 )
@@ -65,7 +65,7 @@ def command(
 
     FILES are suites in any format that `storyproof cases` reads, or one planning request in JSON.
     """
-    from storyproof.workspace import planning, tracking
+    from storyproof.workspace import kept_plans, planning, tracking
 
     output = None if output == Path("-") else output
     format = planning.choose_format(format, output, files)
@@ -81,6 +81,8 @@ def command(
         raise InputError("bad_usage", "a pipe has no path to know its tasks by next time; name it with --suite")
     with out.progress() as on_progress:
         plan = planning.plan_tasks(project, read.request, on_progress=on_progress, split=split, cache=not no_cache)
+    if not no_cache:
+        kept_plans.keep_plan(project, plan, read.request)
     for warning in plan.warnings:
         out.warn(warning)
     document = plan.document() | {"skipped": notices["skipped"]}

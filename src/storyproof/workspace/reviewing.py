@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +33,10 @@ class Review:
     Each answer is in the lock file by the time its method returns. No run is stored.
     """
 
-    def __init__(self, project: Project, brief: Brief, on_progress: OnProgress = silent) -> None:
+    def __init__(
+        self, project: Project, brief: Brief, on_progress: OnProgress = silent, *, only: Collection[str] = ()
+    ) -> None:
+        """`only` has the keys of the stories to review, where the brief's files hold others too."""
         self._project, brief = _like_latest_run(project, brief)
         self._on_progress = on_progress
         material = gather(self._project, brief)
@@ -42,7 +45,8 @@ class Review:
         self._code, self._codebase = material.code, find_code(material.code)
         self._outline = read_outline(self._codebase)
         self._ledger = ledger = Ledger(material.tests, self._project)
-        self._stories = [ledger.identified(s if s.criteria else remembered(s, ledger)) for s in material.stories]
+        stories = (story for story in material.stories if not only or story.key in only)
+        self._stories = [ledger.identified(s if s.criteria else remembered(s, ledger)) for s in stories]
         self._open: dict[str, list[Dispute]] = {}
         self._results: dict[str, CriterionResult] = {}
         self.warnings: list[str] = []

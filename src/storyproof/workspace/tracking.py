@@ -113,14 +113,15 @@ def pull_stories(
     stories = list({result.url: result for result in found if isinstance(result, Fetched)}.values())
     warnings += [f"{fetched.story.key} has no acceptance criteria" for fetched in stories if not fetched.story.criteria]
     warnings += [] if found else ["no issue matches"]
-    folder = folder or Path(os.path.relpath(_story_folder(project)))
+    folder = folder or Path(os.path.relpath(story_folder(project)))
     backups = (project.data_folder() if force and not dry_run else project.settings.home) / "replaced"
     changes = [keep_story(fetched, folder, backups, force=force, dry_run=dry_run) for fetched in stories]
     failures = [result for result in found if isinstance(result, Change)]
     return Exchange((*changes, *failures), warnings=tuple(warnings), dry_run=dry_run)
 
 
-def _story_folder(project: Project) -> Path:
+def story_folder(project: Project) -> Path:
+    """Where new stories go."""
     folders = (path for path in project.settings.stories if path.is_dir() or not (path.exists() or path.suffix))
     return next(folders, project.root / "stories")
 

@@ -14,7 +14,7 @@ from storyproof.errors import InputError
 from storyproof.formats.artifacts import read_revision
 from storyproof.formats.stories import read_stories
 from storyproof.formats.suites import read_cases
-from storyproof.generate.artifacts.assembly import kept_by_a_person
+from storyproof.generate.artifacts.assembly import kept_by_a_person, stem_of
 from storyproof.generate.artifacts.changes import effect_of, is_edited
 from storyproof.generate.artifacts.kind import Task
 from storyproof.generate.artifacts.language import story_language
@@ -46,22 +46,29 @@ class Candidate:
 
 
 class CaseReview:
-    """The generated cases and scenarios in `paths`, which are files or folders; by default all of the project's."""
+    """The generated cases and scenarios in `paths`, which are files or folders; by default all of the project's.
 
-    def __init__(self, project: Project, paths: Sequence[str | Path] = ()) -> None:
+    `story` narrows them to those of one key.
+    """
+
+    def __init__(self, project: Project, paths: Sequence[str | Path] = (), *, story: str = "") -> None:
         self._project = project
         self._read: dict[Path, tuple[Story, ...]] = {}
-        self.files = [path for path in _named_files(project, paths) if _kind_of(path) in REVIEWED_KINDS]
+        names = {story_kinds()[kind].file_name(stem_of(story)) for kind in REVIEWED_KINDS}
+        files = (path for path in _named_files(project, paths) if not story or path.name in names)
+        self.files = [path for path in files if _kind_of(path) in REVIEWED_KINDS]
 
     def candidates(self) -> list[Candidate]:
+        return list(self.each())
+
+    def each(self) -> Iterator[Candidate]:
+        """The candidates, with each file read and checked only when its turn comes."""
         threshold = Order().settings(self._project).threshold
-        found = []
         for artifact in self._artifacts():
             judged = entries(artifact, self._findings(artifact), threshold)
             for item, entry in zip(artifact.items, judged, strict=True):
                 criterion = artifact.revision.criteria.get(item.criterion, item.written_for)
-                found.append(Candidate(entry, artifact.path, criterion, is_accepted(item, artifact.texts)))
-        return found
+                yield Candidate(entry, artifact.path, criterion, is_accepted(item, artifact.texts))
 
     def find(self, names: Sequence[str]) -> list[Candidate]:
         candidates = self.candidates() if names else []
