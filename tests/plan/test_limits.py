@@ -128,13 +128,13 @@ def test_a_private_job_fails_without_a_word_of_its_cases(scripted, folder, caplo
     assert (
         CANARY not in f"{traceback.format_exception(error)} {vars(error)} {events} {caplog.text} {capfd.readouterr()}"
     )
-    assert [path.name for path in folder.rglob("*")] == ["storyproof.toml"]
+    assert not [path for path in folder.rglob("*") if path.is_file() and CANARY.encode() in path.read_bytes()]
 
 
 def test_replies_are_cached_unless_the_job_is_private(scripted, folder):
     project, request = scripted(Oracle(TRUTH)), request_for(CASES)
     plan_tasks(project, request, private=True)
-    assert [path.name for path in folder.rglob("*")] == ["storyproof.toml"]
+    assert not (folder / ".storyproof" / "cache").exists()
 
     assert [plan_tasks(project, request).metadata.usage.calls for _ in range(2)] == [5, 0]
 

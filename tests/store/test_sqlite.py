@@ -64,7 +64,7 @@ def test_a_damaged_database_names_a_remedy_that_brings_the_history_back(tmp_path
 
 def test_a_full_database_is_an_error_and_keeps_earlier_runs(tmp_path):
     def cap(connection, record):
-        connection.execute("PRAGMA max_page_count = 20")
+        connection.execute("PRAGMA max_page_count = 100")
 
     event.listen(Pool, "connect", cap)
     try:

@@ -7,7 +7,6 @@ import sys
 
 from storyproof import Workspace
 from storyproof.formats.lock import read_lock
-from storyproof.workspace import proving
 from tests.models.scripted import scripted_gateway
 
 CODE = '''\
@@ -74,7 +73,7 @@ class Parking:
             with scripted_gateway(answer, parameters=10**12, dry_run=options.get("dry_run", False)) as gateway:
                 yield gateway
 
-        self.monkeypatch.setattr(proving, "open_gateway", opened)
+        self.monkeypatch.setattr("storyproof.models.gateway.open_gateway", opened)
 
     def workspace(self, **settings):
         dotted = {name.replace("_", ".", 1): value for name, value in settings.items()}

@@ -78,9 +78,8 @@ def _proposed(story: Story, gateway: Gateway) -> list[str]:
         return []
     system, examples = prompt("propose_criteria")
     try:
-        reply = gateway.ask(
-            Request(f"{story.title}\n{story.narrative}", system, examples, 300, _SCHEMA, purpose="criteria")
-        )
+        told = f"{story.title}\n{story.narrative}"
+        reply = gateway.ask(Request(told, system, examples, 300, _SCHEMA, purpose="criteria", about=story.key))
     except (UnusableReply, ContextOverflow, DryRun):
         return []
     return [one_line(text) for text in reply.data["criteria"] if text.strip()]

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from storyproof.domain.job import Token
 from storyproof.errors import InputError
-from storyproof.plan.preflight import is_named
+from storyproof.models.privacy import is_named
 from storyproof.settings.models import PROVIDERS
+from storyproof.settings.routing import is_auto
 from storyproof.workspace.project import Project
 
 _WEIGHTS_FILE = re.compile(r"\s*local\s*:.*([/\\]|\.gguf)", re.IGNORECASE)
@@ -33,9 +34,10 @@ def grant(project: Project, owner: str, providers: Sequence[str], folders: Seque
 
 
 def require_models(token: Token, models: Iterable[str]) -> None:
+    """Any token may ask for `auto`, which then keeps to that token's providers."""
     allowed = tuple(dict.fromkeys([*token.providers, "none"]))
     for model in models:
-        if not is_named(model, allowed):
+        if not (is_auto(model) or is_named(model, allowed)):
             message = f"this token may not use {model}; name a model of {', '.join(allowed)}"
             raise InputError("model_not_allowed", message)
 

@@ -148,7 +148,7 @@ def _project(host: Project, token: Token, folder: Path, flags: Mapping[str, Any]
     settings = load_settings(root, flags=flags)
     if settings.home != host.settings.home:
         require_inside(token, settings.home)
-    return Project(root, settings, settings_file(root))
+    return Project(root, settings, settings_file(root), permitted=token.providers)
 
 
 def _at(folder: Path, name: str | None) -> Path | None:

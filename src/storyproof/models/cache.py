@@ -24,7 +24,8 @@ class CachedReply(BaseModel, frozen=True):
 
 def cache_key(identity: str, request: Request, options: tuple[str, ...]) -> str:
     # Keys stay unsorted: the order of a schema's properties is the order in which the model writes them.
-    asked = [_FORMAT, identity, request.as_json() | {"purpose": ""}, options]
+    sent = {name: value for name, value in request.as_json().items() if name != "about"} | {"purpose": ""}
+    asked = [_FORMAT, identity, sent, options]
     return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
 
 

@@ -4,6 +4,7 @@ from storyproof.domain.progress import OnProgress
 from storyproof.errors import InputError
 from storyproof.models.provider import Call, Completion, Destination, Provider
 from storyproof.models.request import ModelInfo, NoModel
+from storyproof.models.weights import BUILT_IN
 from storyproof.settings.models import PROVIDERS, ModelSettings
 
 
@@ -24,6 +25,14 @@ def no_model() -> NoModel:
     return NoModel("no_model", "this needs a model, and the model is none; name one with --model")
 
 
+def spelled(name: str) -> str:
+    """One spelling for each model, so that its evidence is kept in one place. Other labels stay as they are."""
+    kind, _, model = (part.strip() for part in name.partition(":"))
+    if (kind := kind.lower()) not in PROVIDERS or not model:
+        return kind if name.strip().lower() in ("none", "auto") else name.strip()
+    return f"{kind}:{model.lower() if kind == 'local' and model.lower() in BUILT_IN else model}"
+
+
 def make_provider(name: str, settings: ModelSettings, on_progress: OnProgress, *, keep_prefixes: bool) -> Provider:
     kind, colon, model = (part.strip() for part in name.partition(":"))
     kind = kind.lower()
@@ -31,7 +40,7 @@ def make_provider(name: str, settings: ModelSettings, on_progress: OnProgress, *
         return Nobody(settings)
     if kind not in PROVIDERS or not model or not model.isprintable():
         forms = ", ".join(f"{known}:NAME" for known in PROVIDERS)
-        raise InputError("unknown_model", f"{name[:100]!r} does not name a model; use {forms} or none")
+        raise InputError("unknown_model", f"{name[:100]!r} does not name a model; use {forms}, auto or none")
     name = f"{kind}:{model}"
     match kind:
         case "local":

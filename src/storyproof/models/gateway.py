@@ -24,6 +24,7 @@ from storyproof.models.request import (
     Exchange,
     ModelInfo,
     PlannedCall,
+    Receipt,
     RefusedReply,
     Reply,
     Request,
@@ -95,6 +96,8 @@ class Gateway:
         self._info: ModelInfo | None = None
         self._exchanges: list[Exchange] = []
         self._planned: list[PlannedCall] = []
+        self._receipts: list[Receipt] = []
+        self._filing = threading.Lock()
         self._closed = False
         self._connecting = threading.RLock()
         self._turns: dict[str, threading.Lock] = {}
@@ -104,11 +107,13 @@ class Gateway:
     def info(self) -> ModelInfo:
         with self._connecting:
             if self._info is None:
-                info = self._provider.presume() if self._dry_run else self._retrying(self._provider.describe)
-                if not self._dry_run:
-                    privacy.require_allowed(self._provider)  # a local server may have turned out to be a relay
-                self._info = info
+                self._info = self._provider.presume() if self._dry_run else self._describe()
             return self._info
+
+    @property
+    def described(self) -> ModelInfo | None:
+        """`info`, if that would contact nobody."""
+        return self._info
 
     @property
     def usage(self) -> Usage:
@@ -138,14 +143,60 @@ class Gateway:
     def choose_many(self, questions: Iterable[tuple[Request, Sequence[str]]]) -> list[dict[str, float] | Failure]:
         return self._in_parallel(lambda question: self.choose(*question), questions)
 
+    def reject(self, about: str = "", text: str | None = None) -> None:
+        """Say that a reply which parsed has failed the caller's own checks: the latest one, or the one with `text`."""
+        with self._filing:
+            for index, receipt in reversed(list(enumerate(self._receipts))):
+                if receipt.request.about == about and text in (None, receipt.text):
+                    self._receipts[index] = dataclasses.replace(receipt, error=receipt.error or "reply_rejected")
+                    return
+
+    def take_receipts(self, story: str = "") -> list[Receipt]:
+        """Hand over, once, those of the calls about a story or about none in particular; by default all."""
+
+        def is_wanted(receipt: Receipt) -> bool:
+            about = receipt.request.about
+            return not (story and about) or story in (about, about.rpartition("/")[0])
+
+        with self._filing:
+            taken = list(filter(is_wanted, self._receipts))
+            self._receipts = [receipt for receipt in self._receipts if not is_wanted(receipt)]
+        return taken
+
     def close(self) -> None:
         self._closed = True
         with self._connecting:
             self._provider.close()
 
+    def _describe(self) -> ModelInfo:
+        try:
+            info = self._retrying(self._provider.describe)
+            privacy.require_allowed(self._provider)  # a local server may have turned out to be a relay
+        except ModelError as error:
+            self._file(Receipt(Request(""), error=error.code, answered=False))
+            raise
+        return info
+
+    def _file(self, receipt: Receipt) -> None:
+        with self._filing:
+            self._receipts.append(receipt)
+
     def _answer(self, request: Request, options: tuple[str, ...], on_token: OnToken | None) -> Reply:
         if not self.enabled:
             raise no_model()
+        try:
+            reply = self._fetch(request, options, on_token)
+        except UnusableReply as error:
+            self._file(Receipt(request, error.text, error.code))
+            raise
+        except ModelError as error:
+            if self._info and not isinstance(error, DryRun):  # a failure to describe the model has its own receipt
+                self._file(Receipt(request, error=error.code, answered=False))
+            raise
+        self._file(Receipt(request, reply.text, closed=bool(options), cached=reply.cached))
+        return reply
+
+    def _fetch(self, request: Request, options: tuple[str, ...], on_token: OnToken | None) -> Reply:
         self._check()
         key = cache_key(self._identity, request, options)
         with self._turns.setdefault(key, threading.Lock()):  # twins wait for the first, then find it in the cache

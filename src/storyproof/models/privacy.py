@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from storyproof.errors import InputError, ModelError
@@ -41,9 +42,14 @@ def relayed(server: Destination) -> Destination:
     return Destination(f"Ollama's cloud, through {server.address}", leaves_machine=True)
 
 
+def is_named(model: str, permissions: Collection[str]) -> bool:
+    """Whether the permissions name the model, or its provider."""
+    provider, _, name = (part.strip() for part in model.partition(":"))
+    return provider.lower() in permissions or f"{provider.lower()}:{name}" in permissions
+
+
 def is_allowed(provider: Provider) -> bool:
-    names = {provider.name, provider.name.partition(":")[0]}
-    return not provider.destination.leaves_machine or not names.isdisjoint(provider.settings.allow_hosted)
+    return not provider.destination.leaves_machine or is_named(provider.name, provider.settings.allow_hosted)
 
 
 def require_allowed(provider: Provider) -> None:

@@ -16,7 +16,8 @@ class Request:
     """One question. Put what many requests share in `system` and `examples`: that part is read only once.
 
     `grammar` (GBNF) applies where the provider supports it, and then takes the place of `schema` as the constraint.
-    Requests that differ only in `sample` are separate draws. `purpose` is a label, and is not sent.
+    Requests that differ only in `sample` are separate draws. `purpose` is a label, and `about` the id of the
+    criterion or the key of the story in question; neither is sent.
     """
 
     prompt: str
@@ -29,6 +30,7 @@ class Request:
     temperature: float | None = None
     sample: int = 0
     purpose: str = ""
+    about: str = ""
 
     def __post_init__(self) -> None:
         if self.max_tokens < 1:
@@ -114,6 +116,21 @@ class Exchange:
 
     def as_json(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """How a call ended, after all its retries. `error` is the code of the failure, or of the check that it failed.
+
+    `answered` says that the model wrote a reply, and `closed` that it only had to choose a label.
+    """
+
+    request: Request
+    text: str = ""
+    error: str = ""
+    answered: bool = True
+    closed: bool = False
+    cached: bool = False
 
 
 @dataclass(frozen=True)

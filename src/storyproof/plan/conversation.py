@@ -71,7 +71,11 @@ class Conversation:
         self.current = name
         self._gateway.budget.check()
         self._on_progress(Progress(name, 0, 1))
-        yield
+        try:
+            yield
+        except InvalidAnswerError:
+            self._gateway.reject()
+            raise
         self.current = ""
         self.completed.append(name)
         self._on_progress(Progress(name, 1, 1))
@@ -79,6 +83,7 @@ class Conversation:
     @contextlib.contextmanager
     def correcting(self, fault: InvalidAnswerError) -> Iterator[None]:
         """Tell the model what was wrong with its last answer. One slip in 300 aliases need not waste a whole job."""
+        self._gateway.reject()
         culprits = json.dumps(fault.culprits, ensure_ascii=False)[:_LONGEST_CORRECTION]
         self._correction = (
             f"\n\nYour last answer was refused, because {fault.message}: {culprits}\nAnswer again in full."

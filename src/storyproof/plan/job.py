@@ -7,6 +7,7 @@ from storyproof.domain.plan_request import PlanCase, PlanRequest
 from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.errors import InputError, StoryproofError
 from storyproof.models.gateway import Gateway
+from storyproof.models.request import Usage
 from storyproof.plan.assembly import assemble
 from storyproof.plan.clustering import families_by_similarity, similar_blocks
 from storyproof.plan.conversation import Conversation
@@ -29,9 +30,9 @@ def run_job(
     """With `private`, not even a provider's complaint or a bug's traceback can carry the cases out."""
     conversation = None
     try:
-        with chosen_gateway(request, backends, split=split) as gateway:
-            conversation = Conversation(gateway, backends.max_reply_tokens, on_progress)
-            return _plan(request, gateway, conversation, on_progress)
+        gateway = chosen_gateway(request, backends, split=split)
+        conversation = Conversation(gateway, backends.max_reply_tokens, on_progress)
+        return _plan(request, gateway, conversation, on_progress)
     except StoryproofError as error:
         if isinstance(error, InputError) and not conversation:
             raise
@@ -58,11 +59,12 @@ def _plan(request: PlanRequest, gateway: Gateway, conversation: Conversation, on
         findings = [Findings(families_by_similarity(likeness))]
         on_progress(Progress("similarity", 1, 1))
     gateway.budget.check()
-    usage = PlanUsage(
-        **{name: value for name, value in gateway.usage.as_json().items() if name in PlanUsage.model_fields}
-    )
-    passes, turns = conversation.completed, conversation.turns
+    passes, turns, usage = conversation.completed, conversation.turns, plan_usage(gateway.usage)
     return assemble(request, findings, likeness, model=gateway.name, passes=passes, turns=turns, usage=usage)
+
+
+def plan_usage(usage: Usage) -> PlanUsage:
+    return PlanUsage(**{name: value for name, value in usage.as_json().items() if name in PlanUsage.model_fields})
 
 
 def _blocks(likeness: Likeness, gateway: Gateway, max_reply_tokens: int) -> list[list[PlanCase]]:

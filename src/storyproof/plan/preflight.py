@@ -1,20 +1,20 @@
 """Picks the model for a job before any case is sent anywhere."""
 
-import contextlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from storyproof.domain.plan_request import PlanCase, PlanRequest
 from storyproof.errors import ModelError
 from storyproof.models.gateway import Gateway
+from storyproof.models.privacy import is_named
 from storyproof.models.request import ModelInfo
 from storyproof.plan.errors import WAYS_OUT, PlanError
 from storyproof.plan.freeform import Freeform
 from storyproof.plan.guided import Guided
 
-Opener: TypeAlias = Callable[[str, bool], contextlib.AbstractContextManager[Gateway]]
-"""Opens the gateway of a model, given whether it may be a hosted one."""
+Opener: TypeAlias = Callable[[str], Gateway]
+"""Gives the gateway of a model. It refuses a hosted one that `hosted_for` does not list."""
 
 
 @dataclass(frozen=True)
@@ -42,31 +42,33 @@ def obstacle(cases: Sequence[PlanCase], model: ModelInfo, max_reply_tokens: int)
     return demand.obstacle(model.context, max_reply_tokens)
 
 
-@contextlib.contextmanager
-def chosen_gateway(request: PlanRequest, backends: Backends, *, split: bool) -> Iterator[Gateway]:
+def hosted_for(request: PlanRequest, allowed: Sequence[str]) -> tuple[str, ...]:
+    """The providers and models that both the project and the request let the cases leave the machine for."""
+    asked = request.routing.allowed_external_providers if request.routing.allow_external else ()
+    return tuple(name for name in (*allowed, *asked) if is_named(name, allowed) and is_named(name, asked))
+
+
+def chosen_gateway(request: PlanRequest, backends: Backends, *, split: bool) -> Gateway:
     """The first candidate that is allowed and can hold the suite, or with `split` each of its cases."""
     must_fit = [[case] for case in request.cases] if split else [list(request.cases)]
     refusals: list[dict[str, str]] = []
     for name in dict.fromkeys(backends.candidates):
-        with contextlib.ExitStack() as stack:
-            status, reason = "not_allowed", "the caller may not use it"
-            if backends.permitted is None or is_named(name, ["none", *backends.permitted]):
-                kept_home = _reason_to_stay_local(name, request, backends)
-                try:
-                    gateway = stack.enter_context(backends.open(name, not kept_home))
-                    blocks = must_fit if gateway.enabled else []
-                    reasons = (obstacle(cases, gateway.info, backends.max_reply_tokens) for cases in blocks)
-                    status, reason = "too_small", next(filter(None, reasons), "")
-                except ModelError as error:
-                    if error.code == "provider_not_allowed":
-                        reason = f"it is hosted, and {kept_home}"
-                    elif len(backends.candidates) == 1:
-                        raise
-                    else:
-                        status, reason = "unavailable", error.message
-            if not reason:
-                yield gateway
-                return
+        status, reason = "not_allowed", "the caller may not use it"
+        if backends.permitted is None or is_named(name, ["none", *backends.permitted]):
+            try:
+                gateway = backends.open(name)
+                blocks = must_fit if gateway.enabled else []
+                reasons = (obstacle(cases, gateway.info, backends.max_reply_tokens) for cases in blocks)
+                status, reason = "too_small", next(filter(None, reasons), "")
+            except ModelError as error:
+                if error.code == "provider_not_allowed":
+                    reason = f"it is hosted, and {_reason_to_stay_local(name, request, backends)}"
+                elif len(backends.candidates) == 1:
+                    raise
+                else:
+                    status, reason = "unavailable", error.message
+        if not reason:
+            return gateway
         refusals.append({"model": name, "status": status, "reason": reason})
     listed = "; ".join(f"{refusal['model']}: {refusal['reason']}" for refusal in refusals)
     splitting_helps = not split and any(refusal["status"] == "too_small" for refusal in refusals)
@@ -83,9 +85,3 @@ def _reason_to_stay_local(name: str, request: PlanRequest, backends: Backends) -
     if not is_named(name, request.routing.allowed_external_providers):
         return "the request's routing.allowed_external_providers does not list it"
     return ""
-
-
-def is_named(model: str, permissions: Collection[str]) -> bool:
-    """Whether the permissions name the model, or its provider."""
-    provider, _, name = (part.strip() for part in model.partition(":"))
-    return provider.lower() in permissions or f"{provider.lower()}:{name}" in permissions

@@ -22,6 +22,7 @@ from storyproof.settings.keys import PREFIX, Key, keys_of
 from storyproof.settings.models import ModelSettings
 from storyproof.settings.patterns import PatternSettings
 from storyproof.settings.plan import PlanSettings
+from storyproof.settings.routing import RoutingSettings
 from storyproof.settings.sandbox import SandboxSettings
 from storyproof.settings.section import Section
 from storyproof.settings.serve import ServeSettings
@@ -51,6 +52,7 @@ class Settings(Section):
     tests: Path | None = None
     """The tests, when `--tests` is not given."""
     models: ModelSettings = ModelSettings.model_validate({})
+    routing: RoutingSettings = RoutingSettings()
     generate: GenerateSettings = GenerateSettings()
     verify: VerifySettings = VerifySettings()
     sandbox: SandboxSettings = SandboxSettings()

@@ -19,6 +19,7 @@ from storyproof.domain.verdicts import Verdict
 from storyproof.errors import InputError
 from storyproof.store import schema
 from storyproof.store.database import Database
+from storyproof.store.evidence import EvidenceLog
 from storyproof.store.experiences import Experiences
 from storyproof.store.folders import draft_folder, publish, write_files
 from storyproof.store.insights import Insights
@@ -26,6 +27,7 @@ from storyproof.store.jobs import Jobs
 from storyproof.store.patterns import Patterns
 from storyproof.store.postgresql import PostgreSQL
 from storyproof.store.revisions import Revisions
+from storyproof.store.routings import Routings
 from storyproof.store.sqlite import SQLite
 from storyproof.store.tokens import Tokens
 
@@ -97,6 +99,16 @@ class Store:
     def insights(self) -> Insights:
         """What consolidating the experiences has suggested."""
         return Insights(self._database)
+
+    @property
+    def evidence(self) -> EvidenceLog:
+        """The verifications of models' replies, and their scores."""
+        return EvidenceLog(self._database)
+
+    @property
+    def routings(self) -> Routings:
+        """How models were last seen, and why they were chosen."""
+        return Routings(self._database)
 
     def jobs(self, instance: str, lease_seconds: float) -> Jobs:
         """The jobs of the service, for one of its instances."""

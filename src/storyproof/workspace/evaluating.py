@@ -1,6 +1,7 @@
 """Evaluates models or their samples, and executes stored evaluations again."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,12 +18,16 @@ from storyproof.models.budget import Budget
 from storyproof.sandbox import find_python
 from storyproof.sandbox.cluster import Cluster
 from storyproof.sandbox.executing import ScriptExecutor, local_scripts
+from storyproof.settings.routing import AUTO, is_auto
+from storyproof.workspace.crediting import credit_evaluation
 from storyproof.workspace.history import load_evaluation
 from storyproof.workspace.keeping import draft_file, keep
 from storyproof.workspace.project import Project
 
 if TYPE_CHECKING:
-    from storyproof.models.gateway import Gateway
+    from storyproof.workspace.dispatching import Dispatcher
+
+CATEGORY = "code"
 
 
 @dataclass(frozen=True)
@@ -62,28 +67,32 @@ def evaluate(
     tasks = chosen(every_task, exam.only)
     if exam.samples:
         return Evaluated((_judge_file(project, exam, exam.samples, every_task, tasks, budget, on_progress),))
-    from storyproof.models.gateway import open_gateway
+    from storyproof.workspace.dispatching import open_dispatcher
 
     earlier = load_evaluation(project, exam.resume) if exam.resume else None
     names = dict.fromkeys(exam.models or [earlier.model if earlier else project.settings.model])
     evaluations, failures = [], {}
     with contextlib.ExitStack() as resources:
         # A wrong name, or a sandbox that cannot start, should be known before any model is paid.
-        gateways = [
-            resources.enter_context(open_gateway(limits, model=name, budget=budget, on_progress=on_progress))
+        dispatchers = {
+            name: resources.enter_context(
+                open_dispatcher(project, CATEGORY, budget=budget, on_progress=on_progress, cache=False, benchmark=True)
+            )
             for name in names
-        ]
-        known = _resumable(earlier, gateways, tasks) if earlier else []
+        }
+        labels = {name: AUTO if is_auto(name) else dispatchers[name].gateway(name).name for name in names}
+        known = _resumable(earlier, list(labels.values()), tasks) if earlier else []
         executor = resources.enter_context(open_executor(project))
         require_working(executor)
         settings = project.settings.eval
         settings = settings.model_copy(update={"edge_cases": settings.edge_cases is not False})
-        for gateway in gateways:
+        for name, dispatcher in dispatchers.items():
             judge = Judge(executor, tasks, settings, on_progress)
+            examine = functools.partial(_examine, project, dispatcher, judge, exam.ks, known)
             try:
-                evaluations.append(_examine(project, gateway, judge, exam.ks, known))
+                evaluations.append(dispatcher.attempt(examine, model=name).result)
             except (ModelError, BudgetError) as error:
-                failures[gateway.name] = error
+                failures[labels[name]] = error
     if not evaluations:
         raise next(iter(failures.values()))
     return Evaluated(tuple(evaluations), failures)
@@ -130,14 +139,17 @@ def _judge_file(
     used = {id_: task for id_, task in tasks.items() if id_ in answered}
     with open_executor(project) as executor:
         judge = Judge(executor, used, project.settings.eval, on_progress, _unless_cancelled(budget))
-        return _judge_and_keep(project, judge, label, samples(), count, exam.ks, {}, warnings)
+        evaluation = _judge_and_keep(project, judge, label, samples(), count, exam.ks, {}, warnings)
+    credit_evaluation(project, evaluation, asked=False)
+    return evaluation
 
 
 def _examine(
-    project: Project, gateway: "Gateway", judge: Judge, ks: Sequence[int], known: Sequence[Sample]
+    project: Project, dispatcher: "Dispatcher", judge: Judge, ks: Sequence[int], known: Sequence[Sample], model: str
 ) -> Evaluation:
     from storyproof.evaluate.asking import ask
 
+    gateway = dispatcher.gateway(model)
     if not gateway.enabled:
         raise InputError("no_model", "eval needs a model; name one, or judge existing completions with --samples FILE")
     settings, parallel = project.settings.eval, project.settings.models.parallel
@@ -152,6 +164,8 @@ def _examine(
         finished = len({sample.task_id for sample in samples})
         facts["stopped"] = Stop(code=code, message=f"stopped after {finished} of {len(judge.tasks)} tasks: {cause}")
     evaluation = _judge_and_keep(project, judge, gateway.name, samples, len(samples), ks, facts)
+    answered_before = {(sample.task_id, sample.number) for sample in known if sample.reply is not None}
+    credit_evaluation(project, evaluation, asked=True, known=answered_before)
     if isinstance(stop, KeyboardInterrupt):
         raise stop
     return evaluation
@@ -175,9 +189,9 @@ def _tasks_of(evaluation: Evaluation) -> dict[str, Task]:
     return read_stored(evaluation.results_path.with_name(TASKS_FILE))
 
 
-def _resumable(earlier: Evaluation, gateways: Sequence["Gateway"], tasks: Mapping[str, Task]) -> list[Sample]:
+def _resumable(earlier: Evaluation, models: list[str], tasks: Mapping[str, Task]) -> list[Sample]:
     """The earlier answers to tasks whose prompts are unchanged."""
-    if [gateway.name for gateway in gateways] != [earlier.model]:
+    if models != [earlier.model]:
         raise InputError("usage", f"run {earlier.run} is of {earlier.model}; resume it with that model alone")
     same = {id_ for id_, task in _tasks_of(earlier).items() if id_ in tasks and tasks[id_].prompt == task.prompt}
     if not same:

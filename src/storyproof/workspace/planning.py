@@ -1,8 +1,8 @@
 """Planning a suite into implementation tasks, and writing the plan out."""
 
-import contextlib
 import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from storyproof.domain.plan import Plan
@@ -11,11 +11,12 @@ from storyproof.domain.progress import OnProgress, silent
 from storyproof.errors import InputError
 from storyproof.formats.sources import ReadOptions
 from storyproof.models.budget import Budget
-from storyproof.models.gateway import Gateway, open_gateway
 from storyproof.plan.exports import WRITERS
-from storyproof.plan.job import run_job
-from storyproof.plan.preflight import Backends
+from storyproof.plan.job import plan_usage, run_job
+from storyproof.plan.preflight import Backends, hosted_for
 from storyproof.plan.reading import RequestReading, read_request
+from storyproof.settings.routing import is_auto
+from storyproof.workspace.dispatching import open_dispatcher
 from storyproof.workspace.exporting import refuse_overwriting
 from storyproof.workspace.project import Project
 
@@ -45,15 +46,28 @@ def plan_tasks(
         _least(request.execution.max_seconds, models.max_seconds),
         within=budget or Budget(),
     )
+    agreed = models.model_copy(update={"allow_hosted": hosted_for(request, models.allow_hosted)})
+    settings = project.settings.model_copy(update={"models": agreed})
+    with open_dispatcher(
+        replace(project, settings=settings, permitted=allowed_providers),
+        "plan",
+        budget=job_budget,
+        on_progress=on_progress,
+        cache=cache and not private,
+        tight_cap=plan.lowered("max_reply_tokens"),
+    ) as dispatcher:
 
-    def open_model(name: str, may_be_hosted: bool) -> contextlib.AbstractContextManager[Gateway]:
-        settings = models if may_be_hosted else models.model_copy(update={"allow_hosted": ()})
-        cache_dir = project.data_folder() / "cache" / "replies" if cache and not private and name != "none" else None
-        return open_gateway(settings, model=name, cache_dir=cache_dir, budget=job_budget, on_progress=on_progress)
+        def work(model: str) -> Plan:
+            names = (model,) if is_auto(models.model) else (model, *plan.fallback_models)
+            backends = Backends(
+                names, dispatcher.gateway, models.allow_hosted, allowed_providers, plan.max_reply_tokens
+            )
+            return run_job(request, backends, on_progress=on_progress, split=split, private=private)
 
-    candidates = (models.model, *plan.fallback_models)
-    backends = Backends(candidates, open_model, models.allow_hosted, allowed_providers, plan.max_reply_tokens)
-    return run_job(request, backends, on_progress=on_progress, split=split, private=private)
+        planned = dispatcher.attempt(work).result
+    usage = plan_usage(dispatcher.usage)
+    metadata = planned.metadata.model_copy(update={"usage": usage, "cost_usd": usage.cost_usd})
+    return planned.model_copy(update={"metadata": metadata})
 
 
 def request_from_files(

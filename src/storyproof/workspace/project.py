@@ -1,7 +1,7 @@
 """The project that storyproof is working in: its root, its settings and its data folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -23,12 +23,14 @@ class Project:
     """A folder of code with its settings. `settings_file` is None where there is none.
 
     `executor` is the address of a cluster. It is no setting, so that no file in a checkout can send code away.
+    `permitted` names all the providers and models that `auto` may use for this caller, if it is restricted.
     """
 
     root: Path
     settings: Settings
     settings_file: Path | None = None
     executor: str | None = None
+    permitted: Collection[str] | None = None
 
     @classmethod
     def find(
@@ -69,6 +71,7 @@ class Project:
         verdicts = {criterion.id: criterion.verdict for criterion in report.criteria}
         with self.open_store() as store:
             run = store.save_run(report.kind, report.document(), files, summary=report.tally, verdicts=verdicts)
+            store.evidence.fold()
         return report.model_copy(update={"run": run})
 
 

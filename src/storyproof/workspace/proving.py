@@ -1,10 +1,10 @@
 """The main job: from stories to rules, to tests, to verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from storyproof.domain.lock import LockedInput, LockedStory
+from storyproof.domain.lock import LockedCriterion, LockedInput, LockedStory
 from storyproof.domain.progress import OnProgress, silent
 from storyproof.domain.signatures import Outline, Target
 from storyproof.domain.story import Story
@@ -17,12 +17,14 @@ from storyproof.generate.inference import origin, require_content, with_inferred
 from storyproof.generate.renewal import Renewal
 from storyproof.generate.rules.coverage import locked_input
 from storyproof.generate.targets import find_targets
+from storyproof.learning.proficiency.outcomes import work_on
 from storyproof.models.budget import Budget
-from storyproof.models.gateway import Gateway, open_gateway
+from storyproof.models.gateway import Gateway
 from storyproof.workspace.authoring import Author, destination
+from storyproof.workspace.dispatching import Attempt, Dispatcher, models_of, open_dispatcher, tokens_of
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
-from storyproof.workspace.proving_services import prove_service, rehearse_service
+from storyproof.workspace.proving_services import CATEGORY, prove_service, rehearse_service
 from storyproof.workspace.services import names_a_service
 from storyproof.workspace.verifying import Brief, Material, check, conclude, gather, may_run_model_code, remember
 
@@ -61,10 +63,12 @@ def prove(
     author = Author(ledger, outline, codebase.roots)
     with ledger.turn(on_progress):
         # Every question is asked before any file is written, so that a failing model leaves nothing half done.
-        cache = project.data_folder() / "cache" / "replies"
-        with open_gateway(project.settings.models, cache_dir=cache, budget=budget, on_progress=on_progress) as gateway:
-            renewal = _renewal(project, ledger, codebase, outline, gateway, approach, on_progress)
-            work = [_prepared(story, ledger, renewal, approach) for story in material.stories]
+        with open_dispatcher(project, CATEGORY, budget=budget, on_progress=on_progress) as dispatcher:
+            renewal = _renewal(project, ledger, codebase, outline, approach, on_progress)
+            attempts = [_attempted(story, ledger, dispatcher, renewal, approach) for story in material.stories]
+            for attempt in attempts:
+                dispatcher.sign(attempt, _written_anew(attempt, ledger))
+        work = [attempt.result for attempt in attempts]
         _write(work, author)
         stories = [item.story for item in work]
         verification = check(project, ledger, stories, material.code, on_progress)
@@ -80,10 +84,10 @@ def prove(
         brief.fail_on,
         warnings,
         brief=replace(brief, code=material.code, tests=material.tests),
-        model=gateway.name,
-        usage=Usage(**gateway.usage.as_json()),
+        model=models_of(attempts),
+        usage=Usage(**dispatcher.usage.as_json()),
         written=author.written,
-        replies=[exchange.as_json() for exchange in gateway.transcript],
+        replies=[exchange.as_json() for exchange in dispatcher.transcript],
     )
 
 
@@ -95,11 +99,11 @@ def rehearse(project: Project, brief: Brief, approach: Approach) -> list[dict[st
     require_content(material.stories)
     codebase = find_code(material.code)
     ledger = _ledger(project, material)
-    with open_gateway(project.settings.models, dry_run=True) as gateway:
-        renewal = _renewal(project, ledger, codebase, read_outline(codebase), gateway, approach, silent)
+    with open_dispatcher(project, CATEGORY, dry_run=True) as dispatcher:
+        renewal = _renewal(project, ledger, codebase, read_outline(codebase), approach, silent)
         for story in material.stories:
-            _prepared(story, ledger, renewal, approach)
-        return [call.as_json() for call in gateway.planned]
+            _attempted(story, ledger, dispatcher, renewal, approach)
+        return [call.as_json() for call in dispatcher.planned]
 
 
 def _ledger(project: Project, material: Material) -> Ledger:
@@ -120,14 +124,8 @@ def _ledger(project: Project, material: Material) -> Ledger:
 
 
 def _renewal(
-    project: Project,
-    ledger: Ledger,
-    codebase: CodeBase,
-    outline: Outline,
-    gateway: Gateway,
-    approach: Approach,
-    on_progress: OnProgress,
-) -> Renewal:
+    project: Project, ledger: Ledger, codebase: CodeBase, outline: Outline, approach: Approach, on_progress: OnProgress
+) -> Callable[[Gateway], Renewal]:
     def surroundings(targets: Sequence[Target]) -> Surroundings | str:
         if not may_run_model_code(project):
             return "a model could write its tests, but nothing isolates them here: add --sandbox off --regenerate"
@@ -135,7 +133,39 @@ def _renewal(
             return "a model could write its tests into a file of their own: give --tests a folder, with --regenerate"
         return read_surroundings(targets, outline.exceptions, codebase, destination(ledger), project.root)
 
-    return Renewal(outline, gateway, surroundings, approach.regenerate, approach.capable, on_progress)
+    return lambda gateway: Renewal(outline, gateway, surroundings, approach.regenerate, approach.capable, on_progress)
+
+
+def _attempted(
+    story: Story, ledger: Ledger, dispatcher: Dispatcher, renewal: Callable[[Gateway], Renewal], approach: Approach
+) -> Attempt[_Work]:
+    """Prepare a story with the model. A failing test never calls for another: that would fit the tests to the code."""
+
+    def work(model: str) -> _Work:
+        return _prepared(story, ledger, renewal(dispatcher.gateway(model)), approach)
+
+    def falls_short(attempt: Attempt[_Work]) -> bool:
+        """Whether a criterion is left with a gap, and the model was at fault, or too small to be asked freely."""
+        renewed, info = attempt.result.renewed, dispatcher.gateway(attempt.model).described
+        has_gaps = renewed and any(entry.gaps and not entry.source for entry in renewed.criteria.values())
+        return bool(has_gaps and (attempt.slipped or (info and info.small)))
+
+    return dispatcher.attempt(work, story=story.key, tokens=tokens_of(story), falls_short=falls_short)
+
+
+def _written_anew(attempt: Attempt[_Work], ledger: Ledger) -> dict[str, list[str]]:
+    """The replies behind each criterion that was asked about. One that code alone has rewritten has none."""
+    story, renewed = attempt.result.story, attempt.result.renewed
+    if renewed is None:
+        return {}
+    known = ledger.story(story.key).criteria
+    changed = {name for name, new in renewed.criteria.items() if _tested_by(known.get(name, new)) != _tested_by(new)}
+    said = {criterion: attempt.said_about(criterion.id) for criterion in story.criteria}
+    return {work_on(criterion): replies for criterion, replies in said.items() if replies or criterion.id in changed}
+
+
+def _tested_by(entry: LockedCriterion) -> object:
+    return entry.source, [(rule.when, rule.value) for rule in entry.rules]
 
 
 def _prepared(story: Story, ledger: Ledger, renewal: Renewal, approach: Approach) -> _Work:

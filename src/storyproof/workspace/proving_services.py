@@ -15,14 +15,18 @@ from storyproof.generate.inference import origin, with_inferred_criteria, with_k
 from storyproof.generate.services.drafts import Adviser, module
 from storyproof.generate.services.reading import StoryReader
 from storyproof.generate.services.service import Service
+from storyproof.learning.proficiency.outcomes import work_on
 from storyproof.models.budget import Budget
-from storyproof.models.gateway import Gateway, open_gateway
+from storyproof.models.gateway import Gateway
 from storyproof.models.request import Request
 from storyproof.workspace.authoring import Author, destination
+from storyproof.workspace.dispatching import Attempt, Dispatcher, models_of, open_dispatcher, tokens_of
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
 from storyproof.workspace.services import open_service
 from storyproof.workspace.verifying import Brief, Material, check, conclude, gather, remember
+
+CATEGORY = "tests"
 
 
 def prove_service(
@@ -35,9 +39,12 @@ def prove_service(
     author = Author(ledger, Outline(), (*service.surroundings.import_roots, folder))
     with ledger.turn(on_progress):
         # Every question is asked before any file is written, so that a failing model leaves nothing half done.
-        cache = project.data_folder() / "cache" / "replies"
-        with open_gateway(project.settings.models, cache_dir=cache, budget=budget, on_progress=on_progress) as gateway:
-            work = [_read(story, ledger, service, gateway, regenerate, on_progress) for story in material.stories]
+        with open_dispatcher(project, CATEGORY, budget=budget, on_progress=on_progress) as dispatcher:
+            attempts = [_attempted(s, ledger, service, dispatcher, regenerate, on_progress) for s in material.stories]
+            for attempt in attempts:
+                said = {work_on(c): attempt.said_about(c.id) for c in attempt.result[0].criteria}
+                dispatcher.sign(attempt, {work: replies for work, replies in said.items() if replies})
+        work = [attempt.result for attempt in attempts]
         with ledger.editing():
             author.written += service.write_support(folder)
             for story, locked in work:
@@ -54,10 +61,10 @@ def prove_service(
         brief.fail_on,
         warnings,
         brief=replace(brief, code=material.code, tests=material.tests),
-        model=gateway.name,
-        usage=Usage(**gateway.usage.as_json()),
+        model=models_of(attempts),
+        usage=Usage(**dispatcher.usage.as_json()),
         written=author.written,
-        replies=[exchange.as_json() for exchange in gateway.transcript],
+        replies=[exchange.as_json() for exchange in dispatcher.transcript],
     )
 
 
@@ -65,10 +72,10 @@ def rehearse_service(project: Project, brief: Brief, *, regenerate: bool) -> lis
     """The model calls that proving would start with. The service is looked at, and nothing is written."""
     material = gather(project, brief)
     ledger, service = _opened(project, brief, material)
-    with open_gateway(project.settings.models, dry_run=True) as gateway:
+    with open_dispatcher(project, CATEGORY, dry_run=True) as dispatcher:
         for story in material.stories:
-            _read(story, ledger, service, gateway, regenerate, silent)
-        return [call.as_json() for call in gateway.planned]
+            _attempted(story, ledger, service, dispatcher, regenerate, silent)
+        return [call.as_json() for call in dispatcher.planned]
 
 
 def _opened(project: Project, brief: Brief, material: Material) -> tuple[Ledger, Service]:
@@ -76,6 +83,17 @@ def _opened(project: Project, brief: Brief, material: Material) -> tuple[Ledger,
     if ledger.tests != ledger.base:
         raise InputError("bad_tests_path", f"{material.tests} is a file; a service's tests need a folder for --tests")
     return ledger, open_service(project, destination(ledger), brief.code)
+
+
+def _attempted(
+    story: Story, ledger: Ledger, service: Service, dispatcher: Dispatcher, regenerate: bool, on_progress: OnProgress
+) -> Attempt[tuple[Story, LockedStory]]:
+    return dispatcher.attempt(
+        lambda model: _read(story, ledger, service, dispatcher.gateway(model), regenerate, on_progress),
+        story=story.key,
+        tokens=tokens_of(story),
+        falls_short=lambda attempt: attempt.slipped and any(c.gaps for c in attempt.result[1].criteria.values()),
+    )
 
 
 def _read(
@@ -120,7 +138,7 @@ def _read_from(entry: LockedCriterion, story: Story, service: Service, gateway: 
 def _entry(criterion: Criterion, story: Story, reader: StoryReader, gateway: Gateway) -> LockedCriterion:
     def ask(question: str, labels: Sequence[str]) -> Mapping[str, float]:
         request = Request(f"Story: {story.title}\n\n{question}", "Answer with one letter.", purpose="service")
-        return gateway.choose(request, labels)
+        return gateway.choose(replace(request, about=criterion.id), labels)
 
     reading = reader.read(criterion, Adviser(ask))
     gaps = reading.gaps or (() if reading.drafts else ("it says nothing that a request could check",))

@@ -18,6 +18,7 @@ from storyproof.generate.review.bug_reports import bug_report
 from storyproof.generate.review.disputes import Dispute, Failure, group_failures
 from storyproof.workspace.authoring import Author
 from storyproof.workspace.briefs import read_brief
+from storyproof.workspace.crediting import credit_review
 from storyproof.workspace.deciding import Decider, rendered_checks
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
@@ -75,11 +76,13 @@ class Review:
     def uphold(self, dispute: Dispute) -> Path:
         """The code is wrong. Returns the bug report that was drafted."""
         self._decide(dispute, lambda decider: decider.uphold())
+        credit_review(self._project, dispute.criterion, upheld=True)
         return self._draft_report(dispute)
 
     def correct(self, dispute: Dispute, *, values: Sequence[str] = (), rules: Sequence[str] = ()) -> None:
         """The test is wrong. Give the right `values` for its first failures, or the right `rules`, or drop it."""
         self._decide(dispute, lambda decider: decider.correct(values, rules))
+        credit_review(self._project, dispute.criterion, upheld=False)
 
     def question(self, dispute: Dispute, question: str = "") -> None:
         """The story is unclear. `lint` lists the question until the criterion's text changes."""

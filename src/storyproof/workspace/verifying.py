@@ -22,6 +22,7 @@ from storyproof.generate.rules.coverage import Coverage
 from storyproof.sandbox import isolation
 from storyproof.verify.engine import verify as run_verification
 from storyproof.workspace.briefs import BRIEF_FILE, brief_text, read_brief
+from storyproof.workspace.crediting import credit_verdicts
 from storyproof.workspace.ledger import Ledger, locks_below
 from storyproof.workspace.project import Project
 from storyproof.workspace.services import app_code, for_running
@@ -180,6 +181,7 @@ def conclude(
     if brief:
         anchored = replace(project, root=brief.anchor or project.root)
         files[BRIEF_FILE] = brief_text(anchored, brief.stories, brief.code, brief.tests, brief.reading).encode()
+    credit_verdicts(project, ledger.lock, verification)
     return project.record(report, files)
 
 

@@ -51,7 +51,14 @@ class Asker:
 
     def choose(self, question: str, options: Sequence[str]) -> dict[str, float]:
         prompt = prompt_of([*context_of(self.task, self.extra), Section("question", question)])
-        return self.gateway.choose(Request(prompt, purpose=self.trace.purpose(self.stage)), options)
+        return self.gateway.choose(self._labelled(Request(prompt)), options)
+
+    def reject(self) -> None:
+        """Say that nothing in the latest reply could be used."""
+        self.gateway.reject(self.task.criterion.id)
+
+    def _labelled(self, request: Request) -> Request:
+        return replace(request, purpose=self.trace.purpose(self.stage), about=self.task.criterion.id)
 
     def _ask(
         self, system: str, examples: tuple[tuple[str, str], ...], sections: Sequence[Section], schema: Schema
@@ -62,8 +69,8 @@ class Asker:
             *sections,
             *language_wish(self.task),
         ]
-        draw = {"sample": self.sample, "temperature": 0.7 if self.sample else None}
-        blank = Request("", system, schema=schema, purpose=self.trace.purpose(self.stage), **draw)  # type: ignore[arg-type]
+        warmth = 0.7 if self.sample else None
+        blank = self._labelled(Request("", system, schema=schema, sample=self.sample, temperature=warmth))
         while True:
             optional = [part for part in parts if part.priority is not None]
             request = replace(blank, prompt=prompt_of(parts), examples=examples if _EXAMPLES in parts else ())

@@ -57,7 +57,7 @@ def with_rewordings(story: Story, before: Mapping[str, str], gateway: Gateway, p
             earlier = "\n".join(f"{label}: {before[name]}" for label, name in lost.items())
             question = f"Earlier criteria:\n{earlier}\n\nWhich of them does this one reword?\n{criterion.wording}"
             try:
-                odds = gateway.choose(Request(question, purpose=purpose), [*lost, _NONE])
+                odds = gateway.choose(Request(question, purpose=purpose, about=story.key), [*lost, _NONE])
             except (UnusableReply, ContextOverflow):
                 continue  # then it counts as new, which costs only its id
             if label := next((label for label in lost if odds[label] >= _SURE), None):

@@ -162,6 +162,7 @@ class Writer:
         if not distinct and (bodies or accepted):
             why = "; ".join(dict.fromkeys(reasons)) or "none followed the plan"
             message = f"the model wrote nothing usable for {self.task.criterion.id} ({why}); try another model"
+            self.asker.reject()
             raise MalformedReply("model_reply_unusable", message)
         current = [body for body in distinct.values() if not self.outdated & figures(prose(body))]
         return current or list(distinct.values())

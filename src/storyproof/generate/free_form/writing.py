@@ -48,6 +48,7 @@ def _written(criterion: Criterion, story: Story, surroundings: Surroundings, gat
         return "", f"the model wrote no usable tests ({error.code})"
     candidates = _repaired(vet(_code(reply), surroundings), request, reply, surroundings, gateway)
     if all(candidate.fault for candidate in candidates):
+        gateway.reject(criterion.id, reply)
         return "", next(_rejections(candidates), "the model wrote no tests")
     admitted = [f"the model did not test {part.strip()[:200] or 'all of it'}" for part in _NOT_TESTED.findall(reply)]
     module = labelled(candidates, criterion, admitted)
@@ -146,7 +147,7 @@ def _request(criterion: Criterion, story: Story, surroundings: Surroundings) -> 
         "\n".join(f"{c.id.rpartition('/')[2]}. {c.wording}" for c in story.criteria),
         f"Write the tests for {criterion.id.rpartition('/')[2]}.",
     ]
-    return Request("\n\n".join(filter(None, parts)), system, examples, MAX_TOKENS, purpose="tests")
+    return Request("\n\n".join(filter(None, parts)), system, examples, MAX_TOKENS, purpose="tests", about=criterion.id)
 
 
 def _importable(surroundings: Surroundings) -> list[tuple[str, str]]:

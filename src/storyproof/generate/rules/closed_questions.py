@@ -62,7 +62,8 @@ def _confirmed(doubtful: list[Draft], gateway: Gateway) -> dict[Draft, Draft]:
     asked = [(d.words, rule) for d in firsts for rule in (d.rule, foils.get(d)) if rule]
     questions = [f"Requirement: {words}\nPython: {spell_rule(rule)}" for words, rule in asked]
     answers = gateway.choose_many(
-        (Request(q, system, examples, 4, purpose="confirm"), ("yes", "no")) for q in questions
+        (Request(question, system, examples, 4, purpose="confirm", about=rule.criterion), ("yes", "no"))
+        for question, (_, rule) in zip(questions, asked, strict=True)
     )
     yes = {
         rule: a["yes"] if isinstance(a, dict) else _no_answer(a) for (_, rule), a in zip(asked, answers, strict=True)
@@ -104,9 +105,8 @@ def _written(
             and (grammar := rule_grammar(target, words))
         ):
             text = f"{target.declaration}\nRequirement: {draft.words}"
-            asked.append(
-                (draft, target, words, Request(text, system, shots, 80, grammar=grammar, stop=("\n",), purpose="rule"))
-            )
+            request = Request(text, system, shots, 80, grammar=grammar, stop=("\n",), purpose="rule")
+            asked.append((draft, target, words, replace(request, about=draft.rule.criterion)))
     replies = gateway.ask_many(request for *_, request in asked)
     for (draft, target, words, _), reply in zip(asked, replies, strict=True):
         if not isinstance(reply, Reply):
@@ -115,11 +115,14 @@ def _written(
         try:
             rule = parse_rule(reply.text, draft.rule.criterion, target, targets, exceptions, Basis.MODEL)
         except ExpressionError:
+            gateway.reject(draft.rule.criterion, reply.text)
             continue
-        if _holds_up(rule, draft, words, Rulebook(target, [rule]), examples):
-            # It gives one case well, but drops others from a list, so a list stays partly open.
-            listed = words.search(", or|or (a|an|any|the|if|when)")
-            yield draft, [replace(draft, rule=rule, doubts=()), *([draft] if listed else [])]
+        if not _holds_up(rule, draft, words, Rulebook(target, [rule]), examples):
+            gateway.reject(draft.rule.criterion, reply.text)
+            continue
+        # It gives one case well, but drops others from a list, so a list stays partly open.
+        listed = words.search(", or|or (a|an|any|the|if|when)")
+        yield draft, [replace(draft, rule=rule, doubts=()), *([draft] if listed else [])]
 
 
 def _holds_up(rule: Rule, draft: Draft, words: Phrase, book: Rulebook, examples: list[Rule]) -> bool:

@@ -39,6 +39,7 @@ def ask_capable_model(
             reply = gateway.ask(request)
             rules = [_rule(entry, criterion, targets, exceptions) for entry in reply.data["rules"][:MAX_RULES]]
         except ExpressionError as error:
+            gateway.reject(criterion.id)
             reason = f"the model's rule was not valid: {error}"
             again = f"{error}. Write the rules again."
             request = replace(request, examples=(*request.examples, (request.prompt, reply.text)), prompt=again)
@@ -64,7 +65,7 @@ def _request(criterion: Criterion, story: Story, targets: tuple[Target, ...], ce
     names = {"type": "string", "enum": list(dict.fromkeys(target.name for target in targets))}
     rule = _object(target=names, rule={"type": "string"})
     schema = _object(rules={"type": "array", "items": rule}, complete={"type": "boolean"})
-    return Request(question, system, examples, MAX_TOKENS, schema, purpose="rules")
+    return Request(question, system, examples, MAX_TOKENS, schema, purpose="rules", about=criterion.id)
 
 
 def _object(**properties: Any) -> dict[str, Any]:

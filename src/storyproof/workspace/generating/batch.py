@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.domain.story import Story
@@ -12,10 +12,12 @@ from storyproof.errors import InputError, ModelError, StoryproofError
 from storyproof.generate.artifacts.results import Batch, Failed, Generated
 from storyproof.generate.artifacts.streaming import Relay
 from storyproof.generate.artifacts.templates import load_template
-from storyproof.generate.artifacts.trace import OnStage, Stage, Trace
+from storyproof.generate.artifacts.trace import OnStage, Trace
 from storyproof.models.budget import Budget
-from storyproof.models.gateway import Gateway, OnToken, open_gateway
-from storyproof.models.request import ContextOverflow, NoModel, UnusableReply, Usage
+from storyproof.models.gateway import OnToken
+from storyproof.models.request import ContextOverflow, NoModel, UnusableReply
+from storyproof.settings.routing import is_auto
+from storyproof.workspace.dispatching import open_dispatcher
 from storyproof.workspace.generating.context import Surroundings
 from storyproof.workspace.generating.kinds import Order, choose_kind, framework_of, templates_folder
 from storyproof.workspace.generating.story import StoryWork
@@ -50,29 +52,21 @@ def generate(
         raise InputError("bad_usage", f"{folder} is a file; give --output a folder")
     models = project.settings.models
     budget = budget or Budget(models.max_cost_usd, models.max_seconds)
-    cache = project.data_folder() / "cache" / "replies"
     names = {story.key: order.model_for(story.key, project) for story in backlog.stories}
     traces = {story.key: Trace(story.key, on_stage) for story in backlog.stories}
-    with ExitStack() as stack:
-        gateways = {
-            name: stack.enter_context(
-                open_gateway(models, model=name, cache_dir=cache, budget=budget, on_progress=on_progress)
-            )
-            for name in dict.fromkeys(names.values())
-        }
-        revisions = stack.enter_context(project.open_store()).revisions
-        work = StoryWork(project, order, kind, settings, Surroundings(project, order), revisions, Relay(on_token))
-        watches = {name: _Watch(gateway) for name, gateway in gateways.items()}
+    cap = settings.lowered("max_tokens")
+    with open_dispatcher(project, kind.name, budget=budget, on_progress=on_progress, tight_cap=cap) as dispatcher:
+        for name in filterfalse(is_auto, names.values()):
+            dispatcher.gateway(name)  # a wrong name is told before any model is paid
+        revisions, surroundings = dispatcher.recorder.store.revisions, Surroundings(project, order)
+        work = StoryWork(project, order, kind, settings, surroundings, revisions, Relay(on_token), dispatcher)
+        watches = {name: _Watch() for name in names.values()}
 
         def one(story: Story) -> Generated | Failed:
-            trace = traces[story.key]
-            with trace.timing(Stage.PROJECT_MODEL):
-                watch = watches[names[story.key]]
-                trace.note(Stage.PROJECT_MODEL, watch.gateway.name)
-            return watch.attempt(story, lambda: work.generate(story, watch.gateway, trace))
+            name = names[story.key]
+            return watches[name].attempt(story, lambda: work.generate(story, name, traces[story.key]))
 
         outcomes = _side_by_side(one, backlog.stories, models.parallel, budget, on_progress)
-        usage = sum((gateway.usage for gateway in gateways.values()), Usage())
     results = tuple(outcome for outcome in outcomes if isinstance(outcome, Generated))
     failures = tuple(outcome for outcome in outcomes if isinstance(outcome, Failed))
     if not results:
@@ -84,14 +78,13 @@ def generate(
         warnings.append("no case addresses these risks yet; generate --kind cases, and then the risks again")
     if framework == "pytest":
         warnings.append("these tests are outlines, and are skipped; name the code with --code to get tests that run")
-    return Batch(kind.name, framework, results, failures, usage, tuple(dict.fromkeys(warnings)))
+    return Batch(kind.name, framework, results, failures, dispatcher.usage, tuple(dict.fromkeys(warnings)))
 
 
 @dataclass
 class _Watch:
     """Turns a story's failure into a value, and stops asking a model that fails story after story."""
 
-    gateway: Gateway
     outages: deque[ModelError] = field(default_factory=deque)
 
     def attempt(self, story: Story, work: Callable[[], Generated]) -> Generated | Failed:

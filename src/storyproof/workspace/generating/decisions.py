@@ -23,6 +23,7 @@ from storyproof.generate.artifacts.results import Entry
 from storyproof.generate.artifacts.splicing import item_texts, splice, whole_text
 from storyproof.generate.artifacts.templates import load_template
 from storyproof.generate.artifacts.tuning import tuning_example
+from storyproof.workspace.crediting import credit_item
 from storyproof.workspace.generating.context import Artifact, open_artifact
 from storyproof.workspace.generating.kinds import Order, story_kinds, templates_folder
 from storyproof.workspace.generating.preview import generated_files
@@ -158,6 +159,7 @@ class CaseReview:
             commit(
                 self._project, store.revisions, Artifact(artifact.path, revision, text), previous, f"{name} {decision}"
             )
+            credit_item(store, previous.kind, item, edited=is_edited(item, item_texts(text, layout)))
 
 
 def _named(name: str, candidates: Sequence[Candidate]) -> Candidate:

@@ -14,6 +14,7 @@ from storyproof.generate.artifacts.pipeline import recipe_of
 from storyproof.generate.artifacts.templates import load_template
 from storyproof.generate.inference import with_inferred_criteria
 from storyproof.models.gateway import open_gateway
+from storyproof.settings.routing import is_auto
 from storyproof.workspace.generating.context import Artifact, Surroundings, open_artifact, remembered
 from storyproof.workspace.generating.kinds import Order, story_kinds, templates_folder
 from storyproof.workspace.ledger import Ledger
@@ -85,7 +86,7 @@ def _of_artifact(
     new_recipe = False
     if kind := story_kinds().get(previous.kind):
         template = load_template(kind, templates_folder(project))
-        model = order.model or previous.model
+        model = order.model if order.model and not is_auto(order.model) else previous.model
         # The switches are taken to be those that the artifact was made with, as the model is.
         recipe = recipe_of(model, kind, template, order.settings(project))
         new_recipe = recipe.partition(".")[0] != previous.recipe.partition(".")[0]

@@ -8,8 +8,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from storyproof.domain.artifact import Finding, Item, Revision, Status
-from storyproof.domain.lock import digest
+from storyproof.domain.lock import NO_MODEL, digest
 from storyproof.domain.story import Story
+from storyproof.domain.verdicts import Basis
 from storyproof.errors import InputError
 from storyproof.formats.artifacts import (
     read_artifact,
@@ -32,9 +33,12 @@ from storyproof.generate.artifacts.streaming import Relay
 from storyproof.generate.artifacts.templates import load_template
 from storyproof.generate.artifacts.trace import Stage, Trace
 from storyproof.generate.inference import with_inferred_criteria
+from storyproof.learning.proficiency.outcomes import work_of
 from storyproof.models.gateway import Gateway
 from storyproof.settings.generate import GenerateSettings
+from storyproof.settings.routing import is_auto
 from storyproof.store.revisions import Revisions
+from storyproof.workspace.dispatching import Dispatcher, tokens_of
 from storyproof.workspace.generating.context import Artifact, Surroundings, current_items, remembered
 from storyproof.workspace.generating.kinds import Order, templates_folder
 from storyproof.workspace.project import Project
@@ -53,8 +57,26 @@ class StoryWork:
     surroundings: Surroundings
     revisions: Revisions
     relay: Relay
+    dispatcher: Dispatcher
 
-    def generate(self, story: Story, gateway: Gateway, trace: Trace) -> Generated:
+    def generate(self, story: Story, model: str, trace: Trace) -> Generated:
+        """`model` may be `auto`. Each new item that a model wrote is signed with its name, for the review."""
+        attempt = self.dispatcher.attempt(
+            lambda name: self._generate(story, self.dispatcher.gateway(name), trace, routed=is_auto(model)),
+            model=model,
+            story=story.key,
+            tokens=tokens_of(story),
+        )
+        generated, items = attempt.result
+        written = [item for item in items if item.id in generated.added and item.basis is Basis.MODEL]
+        self.dispatcher.sign(attempt, {work_of(self.kind.name, item): [item.text] for item in written})
+        return generated
+
+    def _generate(
+        self, story: Story, gateway: Gateway, trace: Trace, *, routed: bool
+    ) -> tuple[Generated, Sequence[Item]]:
+        with trace.timing(Stage.PROJECT_MODEL):
+            trace.note(Stage.PROJECT_MODEL, gateway.name)
         path = self.order.folder(self.project) / self.kind.file_name(stem_of(story.key))
         with editing(self.project, path):
             before = self._standing(story, path)
@@ -67,8 +89,13 @@ class StoryWork:
             model = gateway.name
             if previous.id and not gateway.enabled:  # with no model to do better, what a model wrote stands
                 recipe, model = previous.recipe, previous.model
-            everything = recipe != previous.recipe or not self.settings.differential
+            # That routing prefers another model today is no reason to write anything again.
+            had_a_model = routed and previous.model not in ("", NO_MODEL)
+            wanted = recipe_of(previous.model, self.kind, template, self.settings) if had_a_model else recipe
+            everything = wanted != previous.recipe or not self.settings.differential
             effect = effect_of(previous, story, before.texts, everything=everything)
+            if had_a_model and not effect.write:
+                recipe, model = wanted, previous.model
 
             with trace.timing(Stage.COVERAGE):
                 existing = self.surroundings.existing(story, leaving_out=path)
@@ -90,7 +117,7 @@ class StoryWork:
             findings = self._checked(after, story, tasks)
         worked = bool(effect.write or made.retired) or _substance(after.revision) != _substance(previous)
         afresh = not previous.id or not self.settings.differential
-        return Generated(
+        generated = Generated(
             story.key,
             Status.FRESH if afresh else Status.UPDATED if worked else Status.REUSED,
             path,
@@ -106,8 +133,9 @@ class StoryWork:
             (*made.conflicts, *clashes),
             findings,
             self.settings.threshold or after.revision.bar,
-            trace.steps(gateway.transcript),
+            trace.steps(self.dispatcher.transcript),
         )
+        return generated, after.items
 
     def _standing(self, story: Story, path: Path) -> Artifact:
         """The file with the revision beside it, or else the last one in the history, or else an empty one."""

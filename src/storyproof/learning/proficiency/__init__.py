@@ -1,0 +1,1 @@
+"""How well each model does: what replies, runs and reviews say about it."""

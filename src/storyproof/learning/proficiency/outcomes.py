@@ -1,0 +1,70 @@
+"""What running a model's work says about the model."""
+
+import re
+import uuid
+from collections.abc import Collection, Iterator
+
+from storyproof.domain.artifact import Item
+from storyproof.domain.evidence import Checker, Evidence, Mark
+from storyproof.domain.lock import digest
+from storyproof.domain.story import Criterion
+from storyproof.domain.verdicts import Basis, CriterionResult, Outcome, Verdict
+from storyproof.formats.reports.evaluation import Evaluation, SampleResult, SampleVerdict
+
+LONGEST_NAME = 200
+
+_LACKS_PACKAGE = re.compile("No module named|could not import|the task needs")
+_FAULTS_OF_FORM = {SampleVerdict.MALFORMED: Mark.MALFORMED, SampleVerdict.TRUNCATED: Mark.TRUNCATED}
+
+
+def reply_id(*parts: str) -> str:
+    """The same id for the same parts. Without any, one that is new."""
+    return uuid.uuid5(uuid.NAMESPACE_OID, ascii(parts)).hex if parts else uuid.uuid4().hex
+
+
+def work_on(criterion: Criterion) -> str:
+    """The name under which the author of a criterion's rules and tests is kept."""
+    return digest("criterion", criterion.id, criterion.wording)
+
+
+def work_of(kind: str, item: Item) -> str:
+    """The name under which the author of a generated item is kept."""
+    return digest(kind, item.id, item.written_for)
+
+
+def mark_of_tests(result: CriterionResult) -> tuple[Mark, str] | None:
+    """What a run says of the tests that a model wrote for a criterion, and the cause if it is not to count.
+
+    A failing guess may have found a bug, so it waits for its review.
+    """
+    outcomes = {test.outcome for test in result.tests if test.basis is Basis.MODEL}
+    if not outcomes or result.verdict is Verdict.STALE:
+        return None
+    if Outcome.FAILED in outcomes:
+        return Mark.UNVERIFIABLE, "awaits_review"
+    if Outcome.BLOCKED in outcomes:
+        lacks_package = any(_LACKS_PACKAGE.search(test.message) for test in result.tests)
+        return Mark.UNVERIFIABLE, "missing_package" if lacks_package else "environment"
+    if result.verdict in (Verdict.PROVEN, Verdict.PASSED):
+        return Mark.SUCCEEDED, ""
+    return None
+
+
+def benchmark_samples(
+    evaluation: Evaluation, model: str, *, asked: bool, cap_is_tight: bool, known: Collection[tuple[str, int]] = ()
+) -> Iterator[Evidence]:
+    """One for each answer but those `known` from an earlier run. A file that is judged again gives the same ids."""
+    for result in evaluation.results():
+        is_an_answer = not asked or result.reply is not None
+        if is_an_answer and (result.task_id, result.sample) not in known:
+            reply = reply_id() if asked else reply_id(model, result.task_id, str(result.sample), result.code)
+            category = result.category[:LONGEST_NAME]
+            yield Evidence(reply, model, category, Checker.BENCHMARK, *_mark_of_sample(result, cap_is_tight))
+
+
+def _mark_of_sample(result: SampleResult, cap_is_tight: bool) -> tuple[Mark, str]:
+    if result.verdict is SampleVerdict.ENVIRONMENT:
+        return Mark.UNVERIFIABLE, "missing_package" if _LACKS_PACKAGE.search(result.message) else "environment"
+    if result.verdict is SampleVerdict.TRUNCATED and cap_is_tight:
+        return Mark.TRUNCATED, "token_cap"
+    return _FAULTS_OF_FORM.get(result.verdict, Mark.SUCCEEDED if result.passed else Mark.FAILED), ""

@@ -1,0 +1,119 @@
+"""The choice of a model for one task. It is a pure function, which the benchmark replays as it stands."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from storyproof.learning.routing.estimates import Rate
+from storyproof.settings.routing import RoutingSettings
+
+
+class Step(StrEnum):
+    """Why a choice was made."""
+
+    FIRST = "first"
+    EXPLORATION = "exploration"
+    ESCALATION = "escalation"
+    FALLOVER = "fallover"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model as it stands for one task. One with an `obstacle` is never chosen, and a `resting` one only last.
+
+    `cost` is that of a typical call in dollars, or None if unknown.
+    """
+
+    model: str
+    cost: float | None
+    quality: Rate
+    parameters: int | None = None
+    obstacle: str = ""
+    resting: bool = False
+
+    @property
+    def expense(self) -> tuple[float, float]:
+        """An unknown price is the highest. Of two models at one price, the smaller takes less time."""
+        return math.inf if self.cost is None else self.cost, self.parameters or math.inf
+
+
+@dataclass(frozen=True)
+class Setback:
+    """A model that had the task. It answered and failed the checks, unless `trouble` says what kept it from that."""
+
+    model: str
+    trouble: str = ""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`model` is None where nobody is left to ask."""
+
+    model: str | None
+    step: Step
+    reason: str
+    quality_asked: float
+    candidates: tuple[Candidate, ...]
+
+    def document(self) -> dict[str, Any]:
+        candidates = [
+            {"model": c.model, "cost_usd": c.cost, "quality": c.quality.document(), "obstacle": c.obstacle}
+            for c in self.candidates
+        ]
+        return vars(self) | {"candidates": candidates}
+
+
+def decide(
+    candidates: Sequence[Candidate], settings: RoutingSettings, setbacks: Sequence[Setback] = (), luck: float = 1.0
+) -> Decision:
+    """Choose who is asked next. `luck` is a random draw from 0 to 1; at 1 nothing is explored."""
+    tried = {setback.model: _what_happened(setback) for setback in setbacks}
+    field = [replace(c, obstacle=c.obstacle or tried.get(c.model, "")) for c in candidates]
+    field.sort(key=lambda candidate: (candidate.expense, -candidate.quality.value))
+    free = [candidate for candidate in field if not candidate.obstacle]
+    free = [candidate for candidate in free if not candidate.resting] or free
+    failed = [c for c in field if Setback(c.model) in setbacks]
+    step = Step.FIRST if not setbacks else Step.FALLOVER if setbacks[-1].trouble else Step.ESCALATION
+    chosen: Candidate | None
+    if len(failed) > settings.escalations:
+        chosen, reason = None, f"routing.escalations allows no more than {settings.escalations}"
+    elif not free:
+        chosen, reason = None, "no other model can be used" if setbacks else "no model can be used"
+    elif failed:
+        chosen, reason = _successor(free, failed, settings.quality)
+    else:
+        chosen, reason = _cheapest_good(free, settings.quality)
+        cheaper = [candidate for candidate in free if candidate.expense < chosen.expense]
+        if cheaper and not setbacks and luck < settings.exploration:
+            usual, chosen, step = chosen, cheaper[int(luck / settings.exploration * len(cheaper))], Step.EXPLORATION
+            reason = f"{_named(chosen)} is cheaper than {usual.model}, and is tried in case it has been misjudged"
+    lead = f"{setbacks[-1].model} {tried[setbacks[-1].model]}; " if setbacks else ""
+    return Decision(chosen.model if chosen else None, step, lead + reason, settings.quality, tuple(field))
+
+
+def _cheapest_good(free: Sequence[Candidate], asked: float) -> tuple[Candidate, str]:
+    """A model gets the benefit of the doubt, since only traffic can end the doubt."""
+    for candidate in free:
+        if candidate.quality.high >= asked:
+            meets = "meets" if candidate.quality.value >= asked else "may meet"
+            return candidate, f"{_named(candidate)} is the cheapest that {meets} the quality of {asked:g}"
+    best = max(free, key=lambda candidate: candidate.quality.high)
+    return best, f"no model is known to meet the quality of {asked:g}, and {_named(best)} comes nearest"
+
+
+def _successor(free: Sequence[Candidate], failed: Sequence[Candidate], asked: float) -> tuple[Candidate | None, str]:
+    bar = max(candidate.quality.value for candidate in failed)
+    if stronger := [candidate for candidate in free if candidate.quality.high > bar]:
+        return stronger[0], f"{_named(stronger[0])} is the cheapest that may be stronger"
+    return None, "no model that is left is stronger"
+
+
+def _what_happened(setback: Setback) -> str:
+    return f"could not answer ({setback.trouble})" if setback.trouble else "failed the checks"
+
+
+def _named(candidate: Candidate) -> str:
+    quality = candidate.quality
+    return f"{candidate.model} (quality {quality.value:.2f}, {quality.low:.2f} to {quality.high:.2f})"

@@ -1,0 +1,67 @@
+"""Joins the registry and the evidence into the candidates for a task, and has the policy choose among them."""
+
+import functools
+from collections.abc import Collection, Sequence
+
+from storyproof.domain.evidence import Track
+from storyproof.learning.routing.estimates import WINDOW, Estimate, estimate
+from storyproof.learning.routing.policy import Candidate, Decision, Setback, decide
+from storyproof.learning.routing.registry import Listing, as_last_seen, base_model, known_models, listing
+from storyproof.models.budget import Budget
+from storyproof.models.provider import Tokens
+from storyproof.settings.loader import Settings
+from storyproof.store.runs import Store
+
+TYPICAL_CALL = Tokens(1000, 500)
+
+
+class Router:
+    """Reads the store anew for each decision, so that one story's outcome steers the next. None is an empty store."""
+
+    def __init__(self, settings: Settings, store: Store | None, permitted: Collection[str] | None = None) -> None:
+        self._settings = settings
+        self._store = store
+        self._listing = functools.cache(lambda model: listing(model, settings, permitted))
+        self._used = [model for model, _ in store.evidence.subjects()] if store else []
+
+    def registry(self) -> list[Listing]:
+        sightings = self._store.routings.sightings() if self._store else {}
+        return [as_last_seen(self._listing(name), sightings) for name in known_models(self._settings, self._used)]
+
+    def estimate(self, model: str, category: str, parameters: int | None) -> Estimate:
+        kin = {other for other in self._used if base_model(other) == base_model(model)}
+        track = self._store.evidence.track(model, category, window=WINDOW, kin=kin) if self._store else Track()
+        return estimate(track, parameters)
+
+    def decide(
+        self, category: str, budget: Budget, tokens: int = 0, setbacks: Sequence[Setback] = (), luck: float = 1.0
+    ) -> Decision:
+        """`tokens` is the context that the task needs at least."""
+        call = Tokens(max(tokens, TYPICAL_CALL.input), TYPICAL_CALL.output)
+        candidates = [
+            Candidate(
+                listed.model,
+                listed.cost(call),
+                self.estimate(listed.model, category, listed.parameters).quality,
+                listed.parameters,
+                listed.obstacle or _misfit(listed, tokens) or _too_dear(listed.cost(call), budget),
+                resting=bool(listed.trouble),
+            )
+            for listed in self.registry()
+        ]
+        return decide(candidates, self._settings.routing, setbacks, luck)
+
+
+def _misfit(listed: Listing, tokens: int) -> str:
+    """A server may have more room than was presumed or seen, and tells without being sent the task."""
+    if listed.described and listed.context and tokens > listed.context:
+        return f"about {tokens:,} tokens do not fit its context of {listed.context:,}"
+    return ""
+
+
+def _too_dear(cost: float | None, budget: Budget) -> str:
+    if budget.max_cost_usd is None or cost == 0:
+        return ""
+    if cost is None:
+        return "its price is unknown, so the cost limit could not be kept"
+    return "a call would pass the cost limit" if cost > budget.max_cost_usd - budget.spent_usd else ""

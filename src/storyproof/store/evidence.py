@@ -1,0 +1,194 @@
+"""Verifications of models' replies, and the scores that they are folded into.
+
+Writers take turns, so verifications are committed in the order of their numbers. A fold reads those past the last
+folded number and writes the scores with the new last number in one transaction: each is applied exactly once.
+"""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+
+from storyproof.domain.evidence import Authorship, Checker, Evidence, Mark, Proficiency, Track, Trial
+from storyproof.store.database import Database
+from storyproof.store.schema.evidence import authors, proficiency, verifications
+
+_Item = TypeVar("_Item")
+
+_AT_ONCE = 500
+_row = verifications.c
+
+
+@dataclass(frozen=True)
+class Folded:
+    """What some verifications of one model and category do to its score."""
+
+    before: Proficiency
+    after: Proficiency
+    verifications: int
+
+
+class EvidenceLog:
+    """The evidence of one store."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, evidence: Iterable[Evidence]) -> list[Evidence]:
+        """Append what is new, and return it as it was stored. A checker that repeats itself adds nothing."""
+        batches = list(_batches(evidence))
+        if not batches:
+            return []
+        with self._database.writing() as connection:
+            return [stored for batch in batches for stored in _append(connection, batch)]
+
+    def fold(self, *, dry_run: bool = False) -> list[Folded]:
+        """Apply the verifications that are waiting, or only say what they would do."""
+        with self._database.reading() as connection:
+            groups, _ = _waiting(connection)
+        if dry_run or not groups:
+            return groups
+        with self._database.writing() as connection:
+            groups, last = _waiting(connection)
+            for group in groups:
+                _save(connection, group.after, last)
+        return groups
+
+    def scores(self) -> list[Proficiency]:
+        """Every folded score, by model and category."""
+        with self._database.reading() as connection:
+            return [score for _, score in sorted(_scores(connection).items())]
+
+    def subjects(self) -> list[tuple[str, str]]:
+        """Each model with each category in which it has evidence, folded or not."""
+        with self._database.reading() as connection:
+            fresh = select(_row.model, _row.category).where(_row.number > _folded_to(connection)).distinct()
+            return sorted({*_scores(connection), *connection.execute(fresh).tuples()})
+
+    def track(self, model: str, category: str, *, window: int, kin: Collection[str] = ()) -> Track:
+        """The latest `window` outcomes and replies. `kin` are models whose benchmark may stand in for its own."""
+        own = (_row.model == model, _row.category == category)
+        with self._database.reading() as connection:
+            outcomes = connection.execute(
+                select(_row.sample, _row.escalated)
+                .where(*own, _row.checker == Checker.CLIENT_OUTCOME.value, _row.sample.is_not(None))
+                .order_by(_row.number.desc())
+                .limit(window)
+            )
+            trials = tuple(Trial(bool(sample), escalated) for sample, escalated in outcomes)
+            nearest = (own, own[:1], (_row.model.in_(kin),))
+            benchmark = next((b for where in nearest if (b := _benchmark(connection, where))[1]), (0, 0))
+            return Track(trials, _well_formed(connection, own, window), benchmark)
+
+    def sign(self, works: Mapping[str, Authorship | None]) -> None:
+        """Note who wrote each work, in place of whoever wrote it before. None is nobody."""
+        if not works:
+            return
+        with self._database.writing() as connection:
+            for batch in _batches(works):
+                connection.execute(delete(authors).where(authors.c.work.in_(batch)))
+            if rows := [{"work": work, **asdict(author)} for work, author in works.items() if author]:
+                connection.execute(insert(authors), rows)
+
+    def authors(self, works: Iterable[str]) -> dict[str, Authorship]:
+        with self._database.reading() as connection:
+            return {
+                work: Authorship(*rest)
+                for batch in _batches(works)
+                for work, *rest in connection.execute(select(authors).where(authors.c.work.in_(batch)))
+            }
+
+
+def _batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+    remaining = iter(items)
+    while batch := list(itertools.islice(remaining, _AT_ONCE)):
+        yield batch
+
+
+def _append(connection: Connection, batch: Sequence[Evidence]) -> list[Evidence]:
+    said: set[tuple[str, str, str]] = set()
+    samples: defaultdict[str, frozenset[int]] = defaultdict(frozenset)
+
+    def note(reply: str, checker: str, mark: str, sample: int | None) -> None:
+        said.add((reply, checker, mark))
+        samples[reply] |= set() if sample is None else {sample}
+
+    earlier = select(_row.reply, _row.checker, _row.mark, _row.sample)
+    for row in connection.execute(earlier.where(_row.reply.in_({evidence.reply for evidence in batch}))):
+        note(*row)
+    fresh = []
+    for evidence in batch:
+        if (evidence.reply, evidence.checker, evidence.mark) not in said:
+            fresh.append(weighed := evidence.weighed(samples[evidence.reply]))
+            note(weighed.reply, weighed.checker, weighed.mark, weighed.sample)
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    rows = [
+        vars(e)
+        | {"category": e.category or "", "checker": e.checker.value, "mark": e.mark.value}
+        | {"sample": e.sample, "created_at": now}
+        for e in fresh
+    ]
+    if rows:
+        connection.execute(insert(verifications), rows)
+    return fresh
+
+
+def _folded_to(connection: Connection) -> int:
+    return connection.scalar(select(func.max(proficiency.c.folded_to))) or 0
+
+
+def _scores(connection: Connection) -> dict[tuple[str, str], Proficiency]:
+    return {
+        (model, category): Proficiency(model, category or None, total, samples, json.loads(not_counted))
+        for model, category, total, samples, not_counted, _ in connection.execute(select(proficiency))
+    }
+
+
+def _waiting(connection: Connection) -> tuple[list[Folded], int]:
+    """The effect of what has not been folded, and the last number of it."""
+    alike = (_row.model, _row.category, _row.sample, _row.cause)
+    tally = select(*alike, func.count(), func.max(_row.number)).where(_row.number > _folded_to(connection))
+    rows = connection.execute(tally.group_by(*alike)).all()
+    scores = _scores(connection) if rows else {}
+    groups: dict[tuple[str, str], Folded] = {}
+    for model, category, sample, cause, times, _ in rows:
+        before = scores.get((model, category), Proficiency(model, category or None))
+        group = groups.get((model, category), Folded(before, before, 0))
+        groups[model, category] = Folded(before, group.after.plus(sample, cause, times), group.verifications + times)
+    return [groups[key] for key in sorted(groups)], max((row[-1] for row in rows), default=0)
+
+
+def _save(connection: Connection, score: Proficiency, folded_to: int) -> None:
+    key = {"model": score.model, "category": score.category or ""}
+    figures = {"total": score.total, "samples": score.samples, "not_counted": json.dumps(score.not_counted)}
+    connection.execute(delete(proficiency).filter_by(**key))
+    connection.execute(insert(proficiency).values(**key, **figures, folded_to=folded_to))
+
+
+def _benchmark(connection: Connection, where: Sequence[ColumnElement[bool]]) -> tuple[int, int]:
+    figures = select(func.sum(_row.sample), func.count(_row.sample))
+    passed, samples = connection.execute(figures.where(*where, _row.checker == Checker.BENCHMARK.value)).one()
+    return passed or 0, samples
+
+
+def _well_formed(connection: Connection, where: Sequence[ColumnElement[bool]], window: int) -> tuple[bool, ...]:
+    """For each of the latest replies, whether neither checker found fault with it."""
+    rows = [
+        row
+        for checker in (Checker.STRUCTURAL, Checker.LOCAL_LLM)
+        for row in connection.execute(
+            select(_row.number, _row.reply, _row.mark)
+            .where(*where, _row.checker == checker.value, _row.mark != Mark.UNVERIFIABLE.value, _row.cause == "")
+            .order_by(_row.number.desc())
+            .limit(window)
+        )
+    ]
+    replies: dict[str, bool] = {}
+    for _, reply, mark in sorted(map(tuple, rows), reverse=True):
+        replies[reply] = replies.get(reply, True) and mark == Mark.OK
+    return tuple(replies.values())[:window]

@@ -1,0 +1,66 @@
+"""Holds what became of a model's work, when it was run or reviewed, to the model that wrote it."""
+
+import contextlib
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+from storyproof.domain.artifact import Decision, Item
+from storyproof.domain.evidence import Mark
+from storyproof.domain.lock import Lock
+from storyproof.domain.story import Criterion
+from storyproof.domain.verdicts import Verification
+from storyproof.errors import MachineError
+from storyproof.formats.reports.evaluation import Evaluation
+from storyproof.learning.proficiency.outcomes import benchmark_samples, mark_of_tests, work_of, work_on
+from storyproof.workspace.project import Project
+
+if TYPE_CHECKING:
+    from storyproof.store.runs import Store
+
+
+def credit_verdicts(project: Project, lock: Lock, verification: Verification) -> None:
+    """Tests that a person has corrected are no longer the model's alone, so they earn it nothing more."""
+    reviewed = {name for story in lock.stories.values() for name, entry in story.criteria.items() if entry.decided}
+    marks = {
+        work_on(result.criterion): mark
+        for result in verification.criteria
+        if result.criterion.id not in reviewed and (mark := mark_of_tests(result))
+    }
+    if marks:
+        with project.open_store() as store:
+            _credit(store, marks)
+
+
+def credit_review(project: Project, criterion: Criterion, *, upheld: bool) -> None:
+    """A test that revealed a real bug is a success, and one that had to be corrected a failure."""
+    if project.has_history:
+        with project.open_store() as store:
+            _credit(store, {work_on(criterion): (Mark.SUCCEEDED if upheld else Mark.FAILED, "")})
+
+
+def credit_item(store: "Store", kind: str, item: Item, *, edited: bool) -> None:
+    """A case that was accepted only in other words is neither a success nor a failure."""
+    if item.decision is Decision.REJECTED:
+        mark = Mark.FAILED, ""
+    else:
+        mark = (Mark.UNVERIFIABLE, "edited") if edited else (Mark.SUCCEEDED, "")
+    _credit(store, {work_of(kind, item): mark})
+
+
+def credit_evaluation(
+    project: Project, evaluation: Evaluation, *, asked: bool, known: Collection[tuple[str, int]] = ()
+) -> None:
+    """Its answers are benchmark samples. If the store fails, the evaluation has a warning about that already."""
+    from storyproof.models.catalogue import spelled
+
+    tight = project.settings.eval.lowered("max_tokens") is not None
+    samples = benchmark_samples(evaluation, spelled(evaluation.model), asked=asked, cap_is_tight=tight, known=known)
+    with contextlib.suppress(MachineError), project.open_store() as store:
+        store.evidence.add(samples)
+        store.evidence.fold()
+
+
+def _credit(store: "Store", marks: Mapping[str, tuple[Mark, str]]) -> None:
+    authors = store.evidence.authors(marks)
+    store.evidence.add(author.outcome(*marks[work]) for work, author in authors.items())
+    store.evidence.fold()
