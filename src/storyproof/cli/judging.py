@@ -20,6 +20,10 @@ model_option = click.option(
     help="local:NAME_OR_GGUF, ollama:NAME, openai:NAME, anthropic:NAME, command:NAME or none.",
 )
 
+target_option = click.option(
+    "--target", "targets", multiple=True, metavar="NAME", help="A function or class to test. Repeatable."
+)
+
 
 def _verdicts(context: click.Context, option: click.Parameter, lists: tuple[str, ...]) -> frozenset[Verdict] | None:
     names = {name.strip().lower() for listed in lists for name in listed.split(",") if name.strip()}

@@ -18,6 +18,8 @@ COMMANDS = {
     "demo": "Prove a bundled example that has one real bug.",
     "prove": "Write tests from stories, then give each criterion a verdict.",
     "verify": "Give verdicts for existing tests, with no model.",
+    "brief": "Tell a coding agent what it needs to write a story's tests.",
+    "submit": "Check, run and judge a coding agent's rules or tests.",
     "mutate": "Find the faults that a pytest suite would miss.",
     "generate": "Write cases, Gherkin, risks, data or code from stories.",
     "diff": "Show what a story's change means for its artifacts.",
@@ -36,6 +38,7 @@ COMMANDS = {
     "hook": "Give a coding agent patterns, and learn from its tasks.",
     "serve": "Run plan, generate, prove and eval as jobs over HTTP.",
     "tokens": "Create, list and revoke the tokens of the service.",
+    "mcp": "Serve these tools to a coding agent, over stdio.",
     "init": "Write a storyproof.toml for this project.",
     "doctor": "Check the model, sandbox, interpreter and store.",
 }

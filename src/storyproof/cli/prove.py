@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from storyproof.cli.command import storyproof_command
-from storyproof.cli.judging import budget_options, judging_options, model_option
+from storyproof.cli.judging import budget_options, judging_options, model_option, target_option
 from storyproof.cli.output import Output
 from storyproof.cli.verdicts import present, report_options
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @storyproof_command(example="storyproof prove stories/SHOP-12.md --code src --tests tests")
 @model_option
-@click.option("--target", "targets", multiple=True, metavar="NAME", help="A function or class to test. Repeatable.")
+@target_option
 @click.option("--regenerate", is_flag=True, help="Make the rules again, though nothing changed. Reviewed ones stay.")
 @click.option(
     "--capable/--small",

@@ -11,6 +11,7 @@ from storyproof.domain.verdicts import Basis
 LOCK_NAME = "storyproof.lock"
 LOCK_FORMAT = 1
 NO_MODEL = "none"
+AGENT = "agent"  # a story's `model` after a submission, until `prove` has added what code can read
 
 
 @dataclass(frozen=True)

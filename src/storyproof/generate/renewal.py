@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from storyproof.domain.lock import NO_MODEL, LockedCriterion, LockedStory, digest
+from storyproof.domain.lock import AGENT, NO_MODEL, LockedCriterion, LockedStory, digest
 from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.domain.rules import Effect, Rule
 from storyproof.domain.signatures import Outline, Role, Target, Type
@@ -16,6 +16,7 @@ from storyproof.generate.containment import contained
 from storyproof.generate.free_form.surroundings import Surroundings
 from storyproof.generate.free_form.writing import write_tests
 from storyproof.generate.rules.drafting import Drafted, draft_rules, read_and_check
+from storyproof.generate.submissions.readings import reading, with_reading
 from storyproof.models.gateway import Gateway
 
 
@@ -39,12 +40,14 @@ class Renewal:
 
     def renew(self, story: Story, known: LockedStory, targets: tuple[Target, ...]) -> LockedStory | None:
         """What the lock should hold for the story, or None if what it holds is current."""
-        signatures = {target.id: _signature(target) for target in targets if target.role is not Role.PROPERTY}
-        standing = _standing(story, known, signatures)
-        unchanged = known.revision == story.revision and known.signatures == signatures
+        signatures = signatures_of(targets)
+        standing = standing_entries(story, known, signatures)
+        unchanged = known.revision == story.revision and known.signatures == signatures and known.model != AGENT
         if unchanged and len(standing) == len(known.criteria) == len(story.criteria) and not self.starts_over(known):
             return None
         standing |= outlasting(known, story, targets)
+        if known.model == AGENT:
+            standing = with_reading(standing, reading(story, targets, self.outline))
         gone = self._gone(story, known)
         kept = self._kept(story, standing, targets)
         drafted = self._drafted(story, targets, kept)
@@ -98,10 +101,10 @@ class Renewal:
         if self.regenerate or not judged:
             return decided
 
-        def reading(criteria: Collection[str]) -> set[object]:
+        def claims(criteria: Collection[str]) -> set[object]:
             return {_claim(draft.rule) for draft in read_and_check(_only(story, criteria), targets, self.outline)}
 
-        read, _ = contained([criterion.id for criterion in story.criteria], reading, reading)
+        read, _ = contained([criterion.id for criterion in story.criteria], claims, claims)
         return decided | {
             name: entry
             for name, entry in judged.items()
@@ -163,7 +166,7 @@ class Renewal:
         return replace(locked, criteria=criteria)
 
 
-def _standing(story: Story, known: LockedStory, signatures: Mapping[str, str]) -> dict[str, LockedCriterion]:
+def standing_entries(story: Story, known: LockedStory, signatures: Mapping[str, str]) -> dict[str, LockedCriterion]:
     """The entries whose text is as it was, and so are the signatures that they rest on."""
     changed = {name for name, signature in known.signatures.items() if signatures.get(name) != signature}
     return {
@@ -173,6 +176,11 @@ def _standing(story: Story, known: LockedStory, signatures: Mapping[str, str]) -
         if entry.inferred == criterion.inferred
         if changed.isdisjoint(changed if entry.source else (rule.target for rule in entry.rules))
     }
+
+
+def signatures_of(targets: Iterable[Target]) -> dict[str, str]:
+    """What the lock keeps of the targets, to tell when their rules must be made again."""
+    return {target.id: _signature(target) for target in targets if target.role is not Role.PROPERTY}
 
 
 def _signature(target: Target) -> str:

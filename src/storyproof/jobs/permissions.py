@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from storyproof.domain.job import Token
@@ -10,11 +10,10 @@ from storyproof.errors import InputError
 from storyproof.models.privacy import is_named
 from storyproof.settings.models import PROVIDERS
 from storyproof.settings.routing import is_auto
+from storyproof.workspace.bounds import is_inside, real, with_links
 from storyproof.workspace.project import Project
 
 _WEIGHTS_FILE = re.compile(r"\s*local\s*:.*([/\\]|\.gguf)", re.IGNORECASE)
-# No job reads or writes these as its material, and an environment always links to its interpreter.
-_TOOL_FOLDERS = frozenset({".git", ".venv", "venv", ".tox", ".nox", "node_modules", "site-packages"})
 
 
 def grant(project: Project, owner: str, providers: Sequence[str], folders: Sequence[Path]) -> tuple[Token, str]:
@@ -30,7 +29,7 @@ def grant(project: Project, owner: str, providers: Sequence[str], folders: Seque
         if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on overlong names
             raise InputError("bad_usage", f"{folder} is not a folder; name one that exists")
     with project.open_store() as store:
-        return store.tokens.create(owner, providers, [_real(folder) for folder in folders])
+        return store.tokens.create(owner, providers, [real(folder) for folder in folders])
 
 
 def require_models(token: Token, models: Iterable[str]) -> None:
@@ -51,8 +50,7 @@ def require_no_file(token: Token, model: str | None) -> None:
 
 def holds(token: Token, path: Path) -> bool:
     """Whether the path, with its links followed, is in one of the token's folders. It need not exist."""
-    real = _real(path)  # after a loop of links, the rest of a path comes back unresolved
-    return real == _real(real) and any(map(real.is_relative_to, token.folders))
+    return is_inside(path, token.folders)
 
 
 def require_inside(token: Token, path: Path) -> None:
@@ -63,22 +61,5 @@ def require_inside(token: Token, path: Path) -> None:
 
 def require_all_inside(token: Token, paths: Iterable[Path]) -> None:
     """Refuse a path outside the token's folders, and a folder with a link that leads out of them."""
-    waiting, seen = list(paths), set()
-    while waiting:
-        path = waiting.pop()
+    for path in with_links(paths):
         require_inside(token, path)
-        if (real := _real(path)) not in seen:
-            seen.add(real)
-            waiting += _links_below(real)
-
-
-def _links_below(top: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(top):
-        folders[:] = [name for name in folders if name not in _TOOL_FOLDERS]
-        if "pyvenv.cfg" in files:
-            folders[:] = [name for name in folders if name != "bin"]
-        yield from filter(os.path.islink, (Path(folder, name) for name in (*folders, *files)))
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links

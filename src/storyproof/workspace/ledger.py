@@ -118,7 +118,10 @@ class Ledger:
         if self.file(name).function(function) is None:
             self.file.cache_clear()  # another process may have written it since
         entry = self._record(test)
-        return Provenance(entry.basis, entry.passed) if entry else Provenance(Basis.PERSON)
+        if entry:
+            return Provenance(entry.basis, entry.passed)
+        # A model's module may give pytest a test that reading it does not show, and that is no person's either.
+        return Provenance(Basis.MODEL if self.file(name).by_model and self.file(name).intact else Basis.PERSON)
 
     def claims(self, stories: Sequence[Story]) -> list[Claim]:
         """The stories' criteria, each with whether it is stale and what its tests leave open."""

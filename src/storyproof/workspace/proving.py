@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from storyproof.domain.lock import LockedCriterion, LockedInput, LockedStory
@@ -41,7 +42,7 @@ class Approach:
 
 
 @dataclass(frozen=True)
-class _Work:
+class Work:
     """A story with its targets. `renewed` holds its new rules, unless those in the lock are current."""
 
     story: Story
@@ -69,11 +70,8 @@ def prove(
             for attempt in attempts:
                 dispatcher.sign(attempt, _written_anew(attempt, ledger))
         work = [attempt.result for attempt in attempts]
-        _write(work, author)
         stories = [item.story for item in work]
-        verification = check(project, ledger, stories, material.code, on_progress)
-        if _test_the_survivors(verification, work, author):
-            verification = check(project, ledger, stories, material.code, on_progress)
+        verification = write_and_check(project, author, work, stories, material.code, on_progress)
         warnings = [*material.warnings, *outline.warnings, *author.warnings, *_untried(verification, work, ledger)]
         warnings += remember(ledger, stories, verification)
     return conclude(
@@ -138,13 +136,13 @@ def _renewal(
 
 def _attempted(
     story: Story, ledger: Ledger, dispatcher: Dispatcher, renewal: Callable[[Gateway], Renewal], approach: Approach
-) -> Attempt[_Work]:
+) -> Attempt[Work]:
     """Prepare a story with the model. A failing test never calls for another: that would fit the tests to the code."""
 
-    def work(model: str) -> _Work:
+    def work(model: str) -> Work:
         return _prepared(story, ledger, renewal(dispatcher.gateway(model)), approach)
 
-    def falls_short(attempt: Attempt[_Work]) -> bool:
+    def falls_short(attempt: Attempt[Work]) -> bool:
         """Whether a criterion is left with a gap, and the model was at fault, or too small to be asked freely."""
         renewed, info = attempt.result.renewed, dispatcher.gateway(attempt.model).described
         has_gaps = renewed and any(entry.gaps and not entry.source for entry in renewed.criteria.values())
@@ -153,7 +151,7 @@ def _attempted(
     return dispatcher.attempt(work, story=story.key, tokens=tokens_of(story), falls_short=falls_short)
 
 
-def _written_anew(attempt: Attempt[_Work], ledger: Ledger) -> dict[str, list[str]]:
+def _written_anew(attempt: Attempt[Work], ledger: Ledger) -> dict[str, list[str]]:
     """The replies behind each criterion that was asked about. One that code alone has rewritten has none."""
     story, renewed = attempt.result.story, attempt.result.renewed
     if renewed is None:
@@ -168,7 +166,7 @@ def _tested_by(entry: LockedCriterion) -> object:
     return entry.source, [(rule.when, rule.value) for rule in entry.rules]
 
 
-def _prepared(story: Story, ledger: Ledger, renewal: Renewal, approach: Approach) -> _Work:
+def _prepared(story: Story, ledger: Ledger, renewal: Renewal, approach: Approach) -> Work:
     """Give a story its criteria, ids, targets and rules. Nothing is written."""
     known = ledger.story(story.key)
     if any(entry.for_service for entry in known.criteria.values()) and not approach.regenerate:
@@ -181,10 +179,26 @@ def _prepared(story: Story, ledger: Ledger, renewal: Renewal, approach: Approach
     story = ledger.identified(story)
     targets = find_targets(story, renewal.outline, approach.targets)
     renewed = renewal.renew(story, known, targets)
-    return _Work(story, targets, renewed and replace(renewed, inferred_from=inferred_from))
+    return Work(story, targets, renewed and replace(renewed, inferred_from=inferred_from))
 
 
-def _write(work: Sequence[_Work], author: Author) -> None:
+def write_and_check(
+    project: Project,
+    author: Author,
+    work: Sequence[Work],
+    stories: Sequence[Story],
+    code: Path,
+    on_progress: OnProgress,
+) -> Verification:
+    """Write the work's tests and judge the stories, once more if surviving mutants could be given tests."""
+    _write(work, author)
+    verification = check(project, author.ledger, stories, code, on_progress)
+    if _test_the_survivors(verification, work, author):
+        return check(project, author.ledger, stories, code, on_progress)
+    return verification
+
+
+def _write(work: Sequence[Work], author: Author) -> None:
     """Save the rules first: from them, a later run finishes the files of one that was interrupted."""
     ledger = author.ledger
     with ledger.editing():
@@ -198,7 +212,7 @@ def _write(work: Sequence[_Work], author: Author) -> None:
         ledger.tests = ledger.base  # nothing could be tested, so the file that was named was not written
 
 
-def _test_the_survivors(verification: Verification, work: Sequence[_Work], author: Author) -> bool:
+def _test_the_survivors(verification: Verification, work: Sequence[Work], author: Author) -> bool:
     """Give each surviving mutant a test: its exposing input, with the value that the rules expect there.
 
     Only stories whose rules are new get any, so that a change to function bodies alone never rewrites a file.
@@ -220,7 +234,7 @@ def _test_the_survivors(verification: Verification, work: Sequence[_Work], autho
         return set(ledger.lock.tests) != before
 
 
-def _untried(verification: Verification, work: Sequence[_Work], ledger: Ledger) -> Iterator[str]:
+def _untried(verification: Verification, work: Sequence[Work], ledger: Ledger) -> Iterator[str]:
     """Say which stories have survivors that came with new function bodies, and so were given no test."""
     exposing = _exposing(verification)
     for key in (item.story.key for item in work if not item.renewed):

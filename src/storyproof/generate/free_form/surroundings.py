@@ -55,9 +55,8 @@ def read_surroundings(
     targets: Sequence[Target], exceptions: Sequence[str], codebase: CodeBase, folder: Path, root: Path
 ) -> Surroundings:
     """The surroundings of a test file in `folder`. A nearer conftest.py overrides those above it, up to `root`."""
-    places = [
-        place for place in (folder, *folder.parents) if place in (folder, folder.parent) or place.is_relative_to(root)
-    ]
+    top = root if folder.is_relative_to(root) else folder.parent
+    places = [place for place in (folder, *folder.parents) if place.is_relative_to(top)]
     conftests = [_tree(place / "conftest.py") for place in reversed(places)]
     modules = {file.module: file.path for file in codebase.files}
     trees = [*conftests, *(_tree(modules[name]) for name in {target.module for target in targets} & modules.keys())]

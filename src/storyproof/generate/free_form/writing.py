@@ -118,13 +118,13 @@ def _repaired(
         if before.repairable and (after := repairs.pop(before.name, None)):
             if not keeps_expectations(before, after):
                 after = replace(before, fault=f"{before.fault}, and its repair changed what it expects")
-            elif _clashes(after, [candidate for candidate in candidates if not candidate.fault]):
+            elif clashes(after, [candidate for candidate in candidates if not candidate.fault]):
                 after = replace(before, fault=f"{before.fault}, and its repair would change other tests")
             candidates[index] = after
     return candidates
 
 
-def _clashes(candidate: Candidate, others: Sequence[Candidate]) -> bool:
+def clashes(candidate: Candidate, others: Sequence[Candidate]) -> bool:
     """Whether it gives another meaning to a name that the others rely on."""
     theirs = [piece for other in others for piece in other.support]
     spelled = {piece.source for piece in theirs}
@@ -140,7 +140,7 @@ def _code(reply: str) -> str:
 def _request(criterion: Criterion, story: Story, surroundings: Surroundings) -> Request:
     system, examples = prompt("write_tests")
     parts = [
-        "\n".join([*(f"# from {module} import {name}" for module, name in _importable(surroundings)), ""])
+        "\n".join([*(f"# from {module} import {name}" for module, name in importable(surroundings)), ""])
         + describe(surroundings.targets),
         _fixtures(story, surroundings),
         f"{story.title}\n{story.narrative}".strip(),
@@ -150,7 +150,7 @@ def _request(criterion: Criterion, story: Story, surroundings: Surroundings) -> 
     return Request("\n\n".join(filter(None, parts)), system, examples, MAX_TOKENS, purpose="tests", about=criterion.id)
 
 
-def _importable(surroundings: Surroundings) -> list[tuple[str, str]]:
+def importable(surroundings: Surroundings) -> list[tuple[str, str]]:
     """Where the targets, the types in their signatures and their modules' exceptions are found."""
 
     def within(type_: Type) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,64 @@
+"""Runs one tool's work beside the protocol: with progress, cancellation, and errors that the client can read."""
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from mcp.server.mcpserver import Context
+from mcp.types import CallToolResult, TextContent
+
+from storyproof.formats.printable import one_line
+from storyproof.jobs.control import Control
+from storyproof.jobs.failures import failure_of
+
+Work: TypeAlias = Callable[[Control], Mapping[str, Any]]
+
+_GLANCE_SECONDS = 0.2
+_HEARTBEAT_SECONDS = 10.0  # a client may give up on a call that is silent for long
+
+
+async def call(context: Context, work: Work) -> CallToolResult:
+    """Do the work in a thread. If the call is cancelled, the work stops at its next step."""
+    control = Control()
+    running = asyncio.get_running_loop().run_in_executor(None, _answer, work, control)
+    try:
+        await _relay_progress(context, control, running)
+        return running.result()
+    finally:
+        control.cancel()
+
+
+def _answer(work: Work, control: Control) -> CallToolResult:
+    try:
+        return _result(work(control))
+    except Exception as error:
+        return _result({"error": failure_of(error).model_dump(exclude_none=True)}, is_error=True)
+
+
+def _result(document: Mapping[str, Any], *, is_error: bool = False) -> CallToolResult:
+    # A lone surrogate, which a file's name or a test's message may hold, would end the connection.
+    text = json.dumps(document, ensure_ascii=False, default=os.fspath).encode(errors="replace").decode()
+    return CallToolResult(content=[TextContent(text=text)], structured_content=json.loads(text), is_error=is_error)
+
+
+async def _relay_progress(context: Context, control: Control, running: asyncio.Future[CallToolResult]) -> None:
+    """The protocol wants a number that only grows, so it counts the notices, and their words say the rest."""
+    seen, sent, words, last_sent = 0, 0, "Working", time.monotonic()
+    while True:
+        finished, _ = await asyncio.wait([running], timeout=_GLANCE_SECONDS)
+        events = control.feed.after(seen)
+        seen = events[-1].number if events else seen
+        news = {event.data["stage"]: _words(**event.data) for event in events if event.name == "progress"}
+        is_due = not finished and time.monotonic() - last_sent >= _HEARTBEAT_SECONDS
+        for notice in news.values() or [words] * is_due:
+            sent, words, last_sent = sent + 1, notice, time.monotonic()
+            await context.report_progress(sent, message=notice)
+        if finished:
+            return
+
+
+def _words(stage: str, done: int, total: int | None, unit: str) -> str:
+    return one_line(f"{stage}: {done} of {total} {unit}" if total else stage)

@@ -1,0 +1,271 @@
+"""The tools. A docstring here is what an agent reads of its tool."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context
+from mcp.types import CallToolResult
+from pydantic import Field
+
+from storyproof.errors import InputError
+from storyproof.formats.reports.report import Report
+from storyproof.formats.stories import read_stories, stories_to_json
+from storyproof.generate.submissions.submission import OfferedRule, Omission, submission_of
+from storyproof.jobs.control import Control
+from storyproof.mcp.calls import call
+from storyproof.models.budget import Budget
+from storyproof.workspace import patterns, planning, proficiency, proving, verifying
+from storyproof.workspace.agents.briefing import briefing
+from storyproof.workspace.agents.limits import confine, confine_model, confine_order
+from storyproof.workspace.agents.submitting import submit
+from storyproof.workspace.bounds import require_in_project
+from storyproof.workspace.generating.batch import generate
+from storyproof.workspace.generating.kinds import Order
+from storyproof.workspace.project import Project
+from storyproof.workspace.verifying import Brief
+
+Document = dict[str, Any]
+Stories = Annotated[
+    tuple[str, ...] | str,
+    Field(description="Files or folders of stories: Markdown, text, Gherkin, JSON, YAML, CSV or Excel."),
+]
+Code = Annotated[str, Field(description="The Python file or folder under test.")]
+Tests = Annotated[str, Field(description="The folder of pytest tests.")]
+Targets = Annotated[
+    tuple[str, ...], Field(description="The functions or classes to test. By default, those that fit the story.")
+]
+Model = Annotated[str, Field(description="PROVIDER:NAME, or none to use no model. By default the project's.")]
+Mutation = Annotated[
+    bool | None, Field(description="False skips the mutants: quicker, but the best verdict is then passed.")
+]
+
+# What would only fill an agent's context. `storyproof runs show` has it.
+_BULK: Any = {"mutants": True, "criteria": {"__all__": {"tests": {"__all__": {"detail", "seconds"}}}}}
+
+
+@dataclass(frozen=True)
+class Tools:
+    """The settings are read anew for each call, and an empty argument leaves its value to them."""
+
+    root: Path
+    model: str | None = None
+
+    async def read_stories(self, context: Context, stories: Stories = ()) -> CallToolResult:
+        """List the user stories in some files, each with its acceptance criteria and their ids."""
+
+        def work(control: Control) -> Document:
+            project = self._project()
+            paths = self._paths(stories) or project.settings.stories
+            if not paths:
+                raise InputError("missing_argument", "stories is missing; name a file or a folder of stories")
+            require_in_project(project, *paths)
+            found = read_stories(paths)
+            notices = {"warnings": [*map(str, found.warnings)], "skipped": [*map(str, found.skipped)]}
+            return {"stories": stories_to_json(found.stories), **notices}
+
+        return await call(context, work)
+
+    async def brief(
+        self, context: Context, stories: Stories = (), code: Code = "", tests: Tests = "", targets: Targets = ()
+    ) -> CallToolResult:
+        """Get what you need to test a story yourself; then call `submit`. No other model or API key is involved.
+
+        Returns the criteria with their boundaries, the signatures and docstrings, the project's fixtures, patterns
+        that have helped before, and `instructions` for writing rules and tests. Function bodies and the values of
+        constants are left out on purpose: expected values must come from the story.
+        """
+        order = self._brief(stories, code, tests)
+        return await call(context, lambda control: briefing(self._project(), order, targets, control.checkpoint))
+
+    async def submit(
+        self,
+        context: Context,
+        stories: Stories = (),
+        code: Code = "",
+        tests: Tests = "",
+        rules: Annotated[tuple[OfferedRule, ...], Field(description="Rules, in the language that `brief` gives.")] = (),
+        source: Annotated[
+            str, Field(description='The text of a pytest module. Mark each test @pytest.mark.criterion("KEY/AC1").')
+        ] = "",
+        criterion: Annotated[str, Field(description="The criterion of the tests in `source` that have no mark.")] = "",
+        not_tested: Annotated[tuple[Omission, ...], Field(description="What you knowingly leave out.")] = (),
+        targets: Targets = (),
+    ) -> CallToolResult:
+        """Hand in the rules or pytest tests that you wrote from `brief`, and get a verdict for each criterion.
+
+        What passes the checks is written into the tests folder and run in a sandbox, against the code and its
+        mutants; `rejected` says what did not, and why. For a weak criterion, `needs_test` has the inputs to submit
+        tests for. A disputed one has a test that fails: either it or the code is wrong, and a person decides.
+        """
+
+        def work(control: Control) -> Document:
+            fields = {"rules": rules, "source": source, "criterion": criterion, "not_tested": not_tested}
+            order = self._brief(stories, code, tests)
+            return submit(self._project(), order, submission_of(fields), targets, control.checkpoint).document()
+
+        return await call(context, work)
+
+    async def prove(
+        self,
+        context: Context,
+        stories: Stories = (),
+        code: Code = "",
+        tests: Tests = "",
+        targets: Targets = (),
+        model: Model = "",
+        regenerate: Annotated[bool, Field(description="Start over, dropping what a model or `submit` gave.")] = False,
+        mutation: Mutation = None,
+    ) -> CallToolResult:
+        """Have storyproof write pytest tests from stories, run them against the code and its mutants, and judge.
+
+        With the model `none` it takes seconds, and tests what can be read for certain; use `brief` for the criteria
+        that this leaves untested or weak. The embedded model is downloaded on first use, and can take minutes.
+        """
+
+        def work(control: Control) -> Document:
+            project, order = self._project(model, mutation), self._brief(stories, code, tests)
+            confine(project, order)
+            approach = proving.Approach(targets, regenerate)
+            return _verdicts(proving.prove(project, order, approach, control.checkpoint, _budget(project, control)))
+
+        return await call(context, work)
+
+    async def verify(
+        self, context: Context, stories: Stories = (), code: Code = "", tests: Tests = "", mutation: Mutation = None
+    ) -> CallToolResult:
+        """Give each criterion a verdict from the existing tests that are marked with it. No model is asked.
+
+        Call it after changing the code. `failed` says whether CI would fail. Each criterion comes with its reason,
+        the messages of its failing tests, and its surviving mutants with the inputs that expose them.
+        """
+
+        def work(control: Control) -> Document:
+            project, order = self._project(mutation=mutation), self._brief(stories, code, tests)
+            confine(project, order)
+            return _verdicts(verifying.verify(project, order, on_progress=control.checkpoint))
+
+        return await call(context, work)
+
+    async def generate(
+        self,
+        context: Context,
+        stories: Stories = (),
+        kind: Literal["cases", "gherkin", "risks", "data", "code", "perf"] = "cases",
+        framework: Annotated[
+            str, Field(description="For code: pytest, httpx or playwright. For perf: k6, locust.")
+        ] = "",
+        output: Annotated[str, Field(description="The folder to write into. By default generated/.")] = "",
+        code: Code = "",
+        tests: Tests = "",
+        model: Model = "",
+    ) -> CallToolResult:
+        """Write manual test cases, Gherkin, risks, test data, test code or load scripts from stories, into files.
+
+        Call it again after a story changes: only the changed criteria are written anew, and people's edits stay.
+        """
+
+        def work(control: Control) -> Document:
+            project, paths = self._project(model), self._brief(stories, code, tests)
+            named = project.settings.model if model or self.model else None
+            order = Order(paths.stories, kind, framework, self._path(output), named, paths.code, paths.tests)
+            confine_order(project, order)
+            return generate(project, order, on_progress=control.checkpoint, budget=_budget(project, control)).document()
+
+        return await call(context, work)
+
+    async def plan(
+        self,
+        context: Context,
+        files: Annotated[
+            tuple[str, ...] | str,
+            Field(description="Suites of written test cases (CSV, Excel, JSON, Markdown), or one planning request."),
+        ],
+        model: Model = "",
+        split: Annotated[bool, Field(description="Plan a suite that is too large for the model in blocks.")] = False,
+    ) -> CallToolResult:
+        """Group written test cases into implementation tasks of at most five, by the machinery that they would share.
+
+        With the model `none`, cases are grouped by similarity alone.
+        """
+
+        def work(control: Control) -> Document:
+            project, paths = self._project(model), self._paths(files)
+            require_in_project(project, *paths)
+            read = planning.request_from_files(project, paths)
+            plan = planning.plan_tasks(
+                project, read.request, budget=control.budget(), on_progress=control.checkpoint, split=split
+            )
+            notices = {"warnings": [*map(str, read.warnings), *plan.warnings], "skipped": [*map(str, read.skipped)]}
+            return plan.document() | notices
+
+        return await call(context, work)
+
+    async def find_patterns(
+        self,
+        context: Context,
+        text: Annotated[str, Field(max_length=100_000, description="A task, a story or a few words.")],
+        limit: Annotated[int, Field(ge=1, le=50)] = 5,
+    ) -> CallToolResult:
+        """Find this project's testing advice, examples and warnings that bear on a text, the best first.
+
+        If you follow one, say with `report_outcome` how that went.
+        """
+        return await call(
+            context, lambda _: {"patterns": patterns.relevant_patterns(self._project(), text, limit=limit)}
+        )
+
+    async def report_outcome(
+        self,
+        context: Context,
+        succeeded: bool,
+        model: Annotated[str, Field(description="The model whose work it was, such as ollama:qwen3.")] = "",
+        category: Annotated[str, Field(description="Its kind of work: tests, cases, gherkin, plan and so on.")] = "",
+        cause: Annotated[
+            Literal["", "token_cap", "missing_package", "outage", "environment"],
+            Field(description="Why a failure was not the model's fault. Such a failure is not counted."),
+        ] = "",
+        pattern: Annotated[str, Field(description="The id of a pattern that was followed.")] = "",
+    ) -> CallToolResult:
+        """Record whether a model's work, or a pattern that you followed, held up. Name a model, a pattern or both.
+
+        Report only what a test run or a person showed, never your own opinion: routing and ranking go by this.
+        """
+
+        def work(control: Control) -> Document:
+            if not (model or pattern):
+                raise InputError("missing_argument", "say what the outcome is about: give model or pattern")
+            project, told = self._project(), Document()
+            if pattern:
+                patterns.show_pattern(project, pattern)  # so that a wrong id records neither half
+            if model:
+                told = proficiency.report_outcome(project, model, category or None, succeeded, cause=cause)
+            if pattern:
+                told["pattern"] = patterns.record_use(project, pattern, success=succeeded, source="mcp")
+                del told["pattern"]["uses"]
+            return told
+
+        return await call(context, work)
+
+    def _project(self, model: str = "", mutation: bool | None = None) -> Project:
+        project = Project.find(self.root, {"model": model or self.model, "verify.mutation": mutation})
+        if model:
+            confine_model(project)
+        return project
+
+    def _brief(self, stories: tuple[str, ...] | str, code: str, tests: str) -> Brief:
+        return Brief(self._paths(stories), self._path(code), self._path(tests))
+
+    def _paths(self, names: tuple[str, ...] | str) -> list[Path]:
+        return [self.root / name for name in ([names] if isinstance(names, str) else names) if name]
+
+    def _path(self, name: str) -> Path | None:
+        return self.root / name if name else None
+
+
+def _budget(project: Project, control: Control) -> Budget:
+    return control.budget(project.settings.models.max_cost_usd, project.settings.models.max_seconds)
+
+
+def _verdicts(report: Report) -> Document:
+    return report.model_dump(mode="json", exclude=_BULK)

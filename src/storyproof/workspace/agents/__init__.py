@@ -1,0 +1,1 @@
+"""Lets a coding agent be the model: it is briefed, and it submits."""
