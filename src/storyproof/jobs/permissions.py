@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 from storyproof.domain.job import Token
@@ -30,6 +31,20 @@ def grant(project: Project, owner: str, providers: Sequence[str], folders: Seque
             raise InputError("bad_usage", f"{folder} is not a folder; name one that exists")
     with project.open_store() as store:
         return store.tokens.create(owner, providers, [real(folder) for folder in folders])
+
+
+def own_token(project: Project) -> Token:
+    """For whoever started the service: all that their project's settings name. No stored token can have its owner."""
+    settings = project.settings
+    named = (*settings.stories, settings.code, settings.tests, settings.generate.folder)
+    folders = tuple(_real(path) for path in (project.root, *named) if path)
+    return Token(id="link", owner="(link)", providers=PROVIDERS, folders=folders, created_at=datetime.now(UTC))
+
+
+def require_project(token: Token, project: Project) -> None:
+    if not holds(token, project.root):
+        remedy = "use the link that `storyproof serve` printed, or a token that was made with `--folder .`"
+        raise InputError("path_not_allowed", f"this token does not name the folder of the service's project; {remedy}")
 
 
 def require_models(token: Token, models: Iterable[str]) -> None:

@@ -46,7 +46,7 @@ class JobService:
     def __init__(self, project: Project) -> None:
         self.instance = secrets.token_hex(6)
         self.settings = project.settings.serve
-        self._project = project
+        self.project = project
         self._vault = Vault(int(self.settings.results_mb * MEGABYTE), self.settings.result_seconds)
         self._held: dict[str, _Held] = {}
         self._queue: dict[str, _Held] = {}
@@ -55,7 +55,7 @@ class JobService:
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as resources:
-            store = resources.enter_context(self._project.open_store())
+            store = resources.enter_context(self.project.open_store())
             self.tokens = store.tokens
             self._jobs = store.jobs(self.instance, self.settings.lease_seconds)
             resources.enter_context(self._presence())
@@ -91,7 +91,7 @@ class JobService:
         """Queue a job and return it with True, or return the owner's job that has the same key, with False."""
         if self._stopping.is_set():
             raise MachineError("service_stopping", "this instance is stopping; submit the job again in a moment")
-        prepare(self._project, token, request)
+        prepare(self.project, token, request)
         once = Idempotency.of(token.owner, key, request.model_dump_json()) if key else None
         job, is_new = self._jobs.add(token.owner, request.kind, once, self.settings.queue_size)
         if is_new:
@@ -167,7 +167,7 @@ class JobService:
     def _perform(self, held: _Held) -> str | None:
         """Do the work, and return what the database may keep of its result."""
         # Prepared anew, because settings and links may have changed while the job waited.
-        work = prepare(self._project, held.token, held.request)
+        work = prepare(self.project, held.token, held.request)
         is_private = held.request.kind == "plan"
         result = json.dumps(work(held.control), ensure_ascii=not is_private, separators=(",", ":"))
         content = result.encode(errors="replace")
@@ -224,7 +224,7 @@ class JobService:
     @contextlib.contextmanager
     def _presence(self) -> Iterator[None]:
         """Hold a lock for as long as we live. One that nobody holds tells of a crash, sooner than a lease can."""
-        folder = self._project.data_folder() / "instances"
+        folder = self.project.data_folder() / "instances"
         folder.mkdir(exist_ok=True)
         for path in folder.glob("*.lock"):
             with contextlib.suppress(Timeout), FileLock(path, timeout=0):

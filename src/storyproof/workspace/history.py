@@ -2,8 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -33,6 +33,14 @@ def load_run(project: Project, run_id: str | None = None) -> Run:
         raise no_such_run(run_id)
     with project.open_store() as store:
         return store.load_run(run_id)
+
+
+def holds(project: Project, document: Mapping[str, Any]) -> bool:
+    """Whether a result is one of this project's runs. Its id alone could be that of another project's too."""
+    try:
+        return load_run(project, str(document.get("run"))).document == document
+    except InputError:
+        return False
 
 
 def load_scored(project: Project, name: str | None = None) -> Run:

@@ -1,0 +1,197 @@
+"""Sets today's stories beside the verdicts that they last got.
+
+Invariant: a verdict is shown only for the wording that it was given for. A criterion that has changed since is `stale`,
+and one that no run has seen is `untested`.
+"""
+
+import os
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from storyproof.domain.identity import keep_ids
+from storyproof.domain.lock import digest
+from storyproof.domain.story import Criterion, Story
+from storyproof.domain.verdicts import Verdict
+from storyproof.errors import InputError, MachineError
+from storyproof.formats.reports.matrix import Matrix, Row
+from storyproof.formats.reports.report import CriterionReport
+from storyproof.formats.sources import ReadOptions
+from storyproof.generate.inference import with_criteria
+from storyproof.store.runs import Store
+from storyproof.workspace.generating.preview import generated_files
+from storyproof.workspace.history import PROOF_KINDS, load_run
+from storyproof.workspace.project import Project
+from storyproof.workspace.tracking import story_folder
+from storyproof.workspace.views.judged import Judged
+from storyproof.workspace.views.sources import Generated, Shelf, Sources
+
+_NO_FILE = "Its story was not found in a file, so this is the wording that the run judged."
+
+
+class Backlog:
+    """A project's stories: those that its settings name, and all that were judged or generated from.
+
+    Keep one for as long as you can, since it reads again only what has changed. Any thread may use it.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._sources = Sources()
+        self._runs: dict[str, Judged] = {}
+        self._newest = ""
+        self._last_judged: dict[str, Judged] = {}  # by the story's key
+        self._unreadable: list[str] = []
+        self._lock = threading.Lock()
+
+    def matrix(self) -> Matrix:
+        """Every story, in the natural order of the keys."""
+        with self._lock:
+            self._catch_up()
+            warnings = list(self._unreadable)
+            generated = self._generated(warnings)
+            of_run = self._shelves_of(self._last_judged.values())
+            shelves = [*self._own_shelves(), *{id(shelf): shelf for shelf in of_run.values()}.values()]
+            today = {key: story for shelf in reversed(shelves) for key, story in shelf.stories.items()}
+            for key, source in ((key, file.source) for key, files in generated.items() for file in files):
+                if source and key not in today:
+                    shelves.append(self._sources.shelf((self.project.root / source,), ReadOptions()))
+                    today = {**shelves[-1].stories, **today}
+            rows = [self._row(key, today, of_run, generated.get(key, ())) for key in {*today, *self._last_judged}]
+        warnings += [shelf.problem for shelf in shelves if shelf.problem]
+        return Matrix(tuple(sorted(filter(None, rows), key=_natural)), tuple(dict.fromkeys(warnings)))
+
+    def of_run(self, run_id: str) -> Matrix:
+        """The stories of one run as it judged them, whatever has changed since."""
+        run = load_run(self.project, run_id)
+        if run.kind not in PROOF_KINDS:
+            raise InputError("wrong_kind_of_run", f"run {run.id} is of {run.kind}; name one of prove or verify")
+        judged = Judged(self.project, run)
+        with self._lock:
+            today = self._sources.shelf(judged.paths, judged.reading).stories
+        titles = {key: story.title for key, story in today.items()}
+        return Matrix(tuple(_as_judged(key, judged, titles.get(key, "")) for key in judged.stories))
+
+    def row(self, key: str) -> Row:
+        if found := next((row for row in self.matrix().rows if row.key == key), None):
+            return found
+        raise InputError("unknown_story", f"there is no story {key}; the backlog lists those that are known")
+
+    def judged(self, store: Store, run_id: str) -> Judged:
+        return self._runs.get(run_id) or Judged(self.project, store.load_run(run_id))
+
+    def _catch_up(self) -> None:
+        """One run speaks for a whole story, so that a criterion which was since removed does not linger."""
+        if not self.project.has_history:
+            return
+        with self.project.open_store() as store:
+            ids = [run.id for run in store.list_runs(limit=None) if run.kind in PROOF_KINDS]
+            if (newest := next(iter(ids), "")) == self._newest:
+                return
+            standing = {verdict.run for verdict in store.latest_verdicts().values()}
+            runs, self._unreadable = [], []
+            for run_id in filter(standing.__contains__, reversed(ids)):
+                try:
+                    runs.append(self.judged(store, run_id))
+                except MachineError as error:
+                    self._unreadable.append(error.message)
+        self._last_judged = {key: run for run in runs for key in run.stories}
+        self._runs, self._newest = {run.id: run for run in self._last_judged.values()}, newest
+
+    def _own_shelves(self) -> list[Shelf]:
+        named, folder = self.project.settings.stories, story_folder(self.project)
+        return [self._sources.shelf(paths, ReadOptions()) for paths in [named] + [(folder,)] * (folder not in named)]
+
+    def _shelves_of(self, runs: Iterable[Judged]) -> dict[str, Shelf]:
+        """What each run's files hold today. Many runs name the same files, which are looked at once."""
+        briefs = {run.id: run for run in runs}
+        names = {run.id: repr((run.paths, run.reading)) for run in briefs.values()}
+        distinct = {name: briefs[run_id] for run_id, name in names.items()}
+        shelves = {name: self._sources.shelf(run.paths, run.reading) for name, run in distinct.items()}
+        return {run_id: shelves[name] for run_id, name in names.items()}
+
+    def _generated(self, warnings: list[str]) -> dict[str, list[Generated]]:
+        by_story: dict[str, list[Generated]] = {}
+        for path in generated_files(self.project):
+            try:
+                if file := self._sources.generated(path):
+                    by_story.setdefault(file.story, []).append(file)
+            except InputError as error:
+                warnings.append(error.message)
+        return by_story
+
+    def _row(
+        self, key: str, today: Mapping[str, Story], of_run: Mapping[str, Shelf], generated: Sequence[Generated]
+    ) -> Row | None:
+        if (run := self._last_judged.get(key)) is None:
+            story = _as_generated(today[key], generated)
+            row = Row(key, "", tuple(map(_unjudged, story.criteria)))
+        elif found := of_run[run.id].stories.get(key) or today.get(key):
+            story = _with_ids(found, run)
+            row = replace(_as_judged(key, run), criteria=_standing(story, run))
+        else:
+            was_deleted = run.paths and not of_run[run.id].problem and run.id != self._newest
+            return None if was_deleted else replace(_as_judged(key, run), notes=(_NO_FILE, *run.notes))
+        written = sum((file.cases for file in generated), Counter[str]())
+        cases = {c.id: written[digest(c.wording)] for c in story.criteria} if written else {}
+        file = os.path.relpath(story.position.path, self.project.root) if story.position else ""
+        return replace(row, title=story.title, narrative=story.narrative, file=Path(file).as_posix(), cases=cases)
+
+
+def _as_judged(key: str, run: Judged, title: str = "") -> Row:
+    return Row(key, title, tuple(run.stories[key]), run=run.id, judged_at=run.created_at, notes=run.notes)
+
+
+def _as_generated(story: Story, generated: Sequence[Generated]) -> Story:
+    """A story that no run has judged, with the ids that its cases know its criteria by."""
+    if not generated:
+        return story
+    if generated[0].inferred and not story.criteria:
+        story = with_criteria(story, list(generated[0].criteria.values()))
+    return keep_ids(story, generated[0].criteria, generated[0].retired)
+
+
+def _is_as_judged(story: Story, run: Judged) -> bool:
+    """Tells the common case without the run's lock, which is slow to read."""
+    return [c.wording for c in story.criteria] == [c.text for c in run.stories[story.key]]
+
+
+def _with_ids(story: Story, run: Judged) -> Story:
+    judged = run.stories[story.key]
+    if not story.criteria:
+        return replace(story, criteria=tuple(Criterion(c.id, c.text, inferred=True) for c in judged if c.inferred))
+    if _is_as_judged(story, run):
+        pairs = zip(story.criteria, judged, strict=True)
+        return replace(story, criteria=tuple(c if c.id == old.id else replace(c, id=old.id) for c, old in pairs))
+    return keep_ids(story, run.wordings(story.key), run.locked(story.key).retired)
+
+
+def _standing(story: Story, run: Judged) -> tuple[CriterionReport, ...]:
+    if _is_as_judged(story, run):
+        return tuple(run.stories[story.key])
+    judged, wordings = {c.id: c for c in run.stories[story.key]}, run.wordings(story.key)
+
+    def standing(criterion: Criterion) -> CriterionReport:
+        if (old := judged.get(criterion.id)) is None:
+            return _unjudged(criterion)
+        if digest(wordings[criterion.id]) == digest(criterion.wording):
+            return old.model_copy(update={"text": criterion.wording})
+        reason = f"its text changed after the last run, which found it {old.verdict}"
+        return CriterionReport(id=old.id, text=criterion.wording, verdict=Verdict.STALE, reason=reason, failing=True)
+
+    return tuple(map(standing, story.criteria))
+
+
+def _unjudged(criterion: Criterion) -> CriterionReport:
+    reason = "no run has judged it yet"
+    return CriterionReport(
+        id=criterion.id, text=criterion.wording, verdict=Verdict.UNTESTED, reason=reason, inferred=criterion.inferred
+    )
+
+
+def _natural(row: Row) -> tuple[str, str]:
+    """SHOP-2 comes before SHOP-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), row.key.casefold()), row.key

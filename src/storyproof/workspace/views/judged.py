@@ -1,0 +1,50 @@
+"""A stored proof, arranged by story."""
+
+import contextlib
+from functools import cached_property
+from pathlib import Path
+
+from storyproof.domain.lock import LOCK_NAME, Lock, LockedStory
+from storyproof.errors import InputError
+from storyproof.formats.lock import read_lock
+from storyproof.formats.reports import wording
+from storyproof.formats.reports.report import CriterionReport, Report
+from storyproof.formats.sources import ReadOptions
+from storyproof.store.runs import Run
+from storyproof.workspace.briefs import read_brief
+from storyproof.workspace.history import readable
+from storyproof.workspace.project import Project
+
+
+class Judged:
+    """A run never changes, so this may be kept. `paths` are the stories that it read, as far as they are files."""
+
+    def __init__(self, project: Project, run: Run) -> None:
+        self.id, self.kind, self.created_at, self.folder = run.id, run.kind, run.created_at, run.folder
+        with readable(run):
+            report = Report.model_validate({**run.document, "mutants": ()})
+        self.notes = () if report.isolated else (wording.ISOLATION_OFF,)
+        self.stories: dict[str, list[CriterionReport]] = {}
+        for criterion in report.criteria:
+            self.stories.setdefault(criterion.story, []).append(criterion)
+        self.paths: tuple[Path, ...] = ()
+        self.reading = ReadOptions()
+        with contextlib.suppress(InputError):  # the verdicts stand without it
+            brief = read_brief(run.folder, project)
+            self.paths, self.reading = tuple(path for path in brief["stories"] if path != "-"), brief["reading"]
+
+    def locked(self, key: str) -> LockedStory:
+        """What the lock said of a story when the run ended."""
+        return self._lock.stories.get(key, LockedStory())
+
+    def wordings(self, key: str) -> dict[str, str]:
+        """What a story's criteria said. A report leaves out their tables, which the lock has."""
+        locked = self.locked(key).criteria
+        return {c.id: locked[c.id].text if c.id in locked else c.text for c in self.stories.get(key, ())}
+
+    @cached_property
+    def _lock(self) -> Lock:
+        try:
+            return read_lock(self.folder / "tests" / LOCK_NAME)
+        except InputError:
+            return Lock()

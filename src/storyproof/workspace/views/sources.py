@@ -1,0 +1,98 @@
+"""Reads stories and generated cases again only when their files have changed."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from storyproof.domain.lock import digest
+from storyproof.domain.story import Story
+from storyproof.errors import InputError
+from storyproof.formats.artifacts import revision_path
+from storyproof.formats.sources import MAX_FILES, ReadOptions
+from storyproof.formats.stories import read_stories
+from storyproof.workspace.generating.context import open_artifact
+from storyproof.workspace.generating.decisions import REVIEWED_KINDS
+
+_Stamp = list[tuple[str, int, int, int]]
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The stories in some files and folders by their keys, or why they could not be read."""
+
+    stories: Mapping[str, Story] = field(default_factory=dict)
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Generated:
+    """What a generated file was written from. `cases` counts its cases by the digest of their criterion's wording."""
+
+    story: str
+    source: str
+    criteria: Mapping[str, str]
+    retired: Mapping[str, str]
+    inferred: bool
+    cases: Counter[str]
+
+
+class Sources:
+    """Remembers what it has read."""
+
+    def __init__(self) -> None:
+        self._shelves: dict[str, tuple[_Stamp, Shelf]] = {}
+        self._generated: dict[Path, tuple[_Stamp, Generated | None]] = {}
+
+    def shelf(self, paths: tuple[Path, ...], reading: ReadOptions) -> Shelf:
+        """Paths are read together, as a command reads them, since that decides the keys of namesakes."""
+        name, stamp = repr((paths, reading)), _stamp(*paths)
+        if name not in self._shelves or self._shelves[name][0] != stamp:
+            self._shelves[name] = stamp, _read([path for path in paths if _stamp(path)], reading)
+        return self._shelves[name][1]
+
+    def generated(self, path: Path) -> Generated | None:
+        stamp = _stamp(path, revision_path(path))
+        if path not in self._generated or self._generated[path][0] != stamp:
+            self._generated[path] = stamp, _generated(path)
+        return self._generated[path][1]
+
+
+def _read(paths: list[Path], reading: ReadOptions) -> Shelf:
+    try:
+        return Shelf({story.key: story for story in read_stories(paths, reading, allow_none=True).stories})
+    except InputError as error:
+        return Shelf(problem=error.message)
+
+
+def _generated(path: Path) -> Generated | None:
+    if (artifact := open_artifact(path)) is None:
+        return None
+    revision = artifact.revision
+    counted = artifact.items if revision.kind in REVIEWED_KINDS and artifact.text else []
+    cases = Counter(digest(item.written_for) for item in counted)
+    return Generated(revision.story, revision.source, revision.criteria, revision.retired, revision.inferred, cases)
+
+
+def _stamp(*paths: Path) -> _Stamp:
+    """It changes when any of the files does, and is empty where there are none."""
+    stamp = []
+    for path in paths:
+        for name in _files(str(path)):
+            with contextlib.suppress(OSError):
+                found = os.stat(name)  # noqa: PTH116 - several times as fast, over thousands of files
+                stamp.append((name, found.st_mtime_ns, found.st_ctime_ns, found.st_size))
+            if len(stamp) > MAX_FILES:
+                return stamp
+    return stamp
+
+
+def _files(path: str) -> Iterator[str]:
+    if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on overlong names
+        yield path
+        return
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (f"{folder}{os.sep}{name}" for name in names if not name.startswith("."))

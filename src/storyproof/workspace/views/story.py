@@ -1,0 +1,170 @@
+"""One story with its evidence, and with how it came to be as it is."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from storyproof.domain.artifact import Decision, Revision
+from storyproof.domain.lock import LockedCriterion, digest
+from storyproof.domain.rules import Rule
+from storyproof.domain.verdicts import Outcome, Verdict
+from storyproof.errors import InputError
+from storyproof.formats.python import read_source
+from storyproof.formats.reports.matrix import Row
+from storyproof.formats.reports.report import CheckReport, CriterionReport
+from storyproof.formats.test_edits import function_source
+from storyproof.store.revisions import RevisionSummary
+from storyproof.workspace.generating.decisions import Candidate, CaseReview
+from storyproof.workspace.views.backlog import Backlog
+from storyproof.workspace.views.judged import Judged
+
+_RUNS, _REVISIONS = 8, 30
+
+
+@dataclass(frozen=True)
+class Function:
+    """A test function as it ran, with the result of each of its rows, those that did not pass first."""
+
+    name: str
+    source: str
+    checks: tuple[CheckReport, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A criterion, and all that its verdict rests on."""
+
+    criterion: CriterionReport
+    rules: tuple[Rule, ...]
+    gaps: tuple[str, ...]
+    functions: tuple[Function, ...]
+    cases: tuple[Candidate, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    """What became of a criterion or a generated item. A wording is empty where there was none, or is none."""
+
+    id: str
+    before: str
+    after: str
+    was: Verdict | Decision | None = None
+    became: Verdict | Decision | None = None
+
+    @property
+    def is_reworded(self) -> bool:
+        return digest(self.before) != digest(self.after)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A run, a revision of a generated file, or with no `time` the story's file as it is now."""
+
+    time: str
+    title: str
+    changes: tuple[Change, ...]
+    run: str = ""
+    is_first: bool = False
+
+
+@dataclass(frozen=True)
+class StoryView:
+    """`history` has the newest step first."""
+
+    row: Row
+    evidence: tuple[Evidence, ...]
+    history: tuple[Step, ...]
+    warnings: tuple[str, ...]
+
+
+def story_view(backlog: Backlog, key: str) -> StoryView:
+    project, row = backlog.project, backlog.row(key)
+    runs: list[Judged] = []
+    revisions: list[tuple[RevisionSummary, Revision]] = []
+    if project.has_history:
+        with project.open_store() as store:
+            listed = [run.id for run in store.runs_that_judged([c.id for c in row.criteria], limit=_RUNS + 1)]
+            runs = [backlog.judged(store, run) for run in dict.fromkeys(filter(None, [row.run, *listed]))]
+            revisions = store.revisions.history(key, limit=_REVISIONS)
+    cases, warnings = [], []
+    try:
+        cases = CaseReview(project, story=key).candidates() if row.cases else []
+    except InputError as error:
+        warnings.append(error.message)
+    evidence = tuple(_evidence(criterion, next(iter(runs), None), cases) for criterion in row.criteria)
+    steps = sorted([*_run_steps(key, runs), *_revision_steps(revisions)], key=lambda step: step.time, reverse=True)
+    return StoryView(row, evidence, (*_unjudged_step(row, runs), *steps), tuple(warnings))
+
+
+def _evidence(criterion: CriterionReport, run: Judged | None, cases: Sequence[Candidate]) -> Evidence:
+    own = tuple(case for case in cases if digest(case.criterion) == digest(criterion.text))
+    if run is None or criterion.verdict is Verdict.STALE:  # its rules are those of another wording
+        return Evidence(criterion, (), (), _functions(criterion, run) if run else (), own)
+    locked = run.locked(criterion.story).criteria.get(criterion.id, LockedCriterion(""))
+    gaps = (*locked.gaps, *locked.open, *(decision.gap for decision in locked.decided if decision.gap))
+    return Evidence(criterion, locked.rules, tuple(dict.fromkeys(gaps)), _functions(criterion, run), own)
+
+
+def _functions(criterion: CriterionReport, run: Judged) -> tuple[Function, ...]:
+    @functools.cache
+    def text_of(file: str) -> str:
+        path = (run.folder / "tests" / file).resolve()
+        with contextlib.suppress(InputError):
+            return read_source(path) if path.is_relative_to(run.folder.resolve()) and path.is_file() else ""
+        return ""
+
+    grouped: dict[tuple[str, str], list[CheckReport]] = {}
+    for check in sorted(criterion.tests, key=lambda check: check.outcome is Outcome.PASSED):
+        file, _, name = check.id.partition("::")
+        grouped.setdefault((file, name.partition("[")[0]), []).append(check)
+    return tuple(
+        Function(f"{file}::{name}".removesuffix("::"), function_source(text_of(file), name), tuple(checks))
+        for (file, name), checks in grouped.items()
+    )
+
+
+def _unjudged_step(row: Row, runs: Sequence[Judged]) -> Iterator[Step]:
+    now = {criterion.id: criterion.text for criterion in row.criteria}
+    if runs and row.file and (changes := _changes(runs[0].wordings(row.key), now, {}, {})):
+        yield Step("", f"Edited in {row.file}, and not judged yet", changes)
+
+
+def _run_steps(key: str, runs: Sequence[Judged]) -> Iterator[Step]:
+    """Only the runs at which something changed."""
+
+    def texts(run: Judged) -> dict[str, str]:
+        return {criterion.id: criterion.text for criterion in run.stories.get(key, ())}
+
+    def verdicts(run: Judged) -> dict[str, Verdict]:
+        return {criterion.id: criterion.verdict for criterion in run.stories.get(key, ())}
+
+    for run, earlier in itertools.pairwise(runs):
+        if changes := _changes(texts(earlier), texts(run), verdicts(earlier), verdicts(run)):
+            yield Step(run.created_at, run.kind, changes, run.id)
+    if 0 < len(runs) <= _RUNS:
+        first = runs[-1]
+        yield Step(first.created_at, first.kind, _changes({}, texts(first), {}, verdicts(first)), first.id, True)
+
+
+def _revision_steps(revisions: Sequence[tuple[RevisionSummary, Revision]]) -> Iterator[Step]:
+    by_id = {revision.id: revision for _, revision in revisions}
+    for listed, revision in revisions:
+        step = Step(listed.created_at, f"{listed.path}: {listed.summary}", (), is_first=revision.parent is None)
+        if parent := by_id.get(revision.parent or ""):
+            titles = [{i.id: str(i.body.get("title") or i.text) for i in r.items} for r in (parent, revision)]
+            decided = [{i.id: i.decision for i in r.items if i.decision} for r in (parent, revision)]
+            criteria = _changes(parent.criteria, revision.criteria, {}, {})
+            step = replace(step, changes=criteria + _changes(titles[0], titles[1], decided[0], decided[1]))
+        yield step
+
+
+def _changes(
+    before: Mapping[str, str],
+    after: Mapping[str, str],
+    was: Mapping[str, Verdict | Decision],
+    became: Mapping[str, Verdict | Decision],
+) -> tuple[Change, ...]:
+    every = (Change(n, before.get(n, ""), after.get(n, ""), was.get(n), became.get(n)) for n in {**after, **before})
+    return tuple(change for change in every if change.is_reworded or change.was != change.became)
