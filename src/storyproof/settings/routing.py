@@ -13,7 +13,7 @@ class RoutingSettings(Section):
 
     models: tuple[str, ...] = ()
     """The models to choose from. By default the embedded ones that are here, and all that you have named or used."""
-    quality: float = Field(default=0.7, ge=0, le=1)
+    quality: float = Field(default=0.65, ge=0, le=1)
     """The share of tasks that a model must get right. The cheapest model that does is asked first."""
     exploration: float = Field(default=0.05, ge=0, le=1)
     """The share of tasks that go to a cheaper model, in case it has been misjudged."""

@@ -34,10 +34,18 @@ class Routings:
 
     def add(self, decision: Mapping[str, Any]) -> None:
         """Keep a decision, and forget the oldest."""
+        row = {"category": decision["category"], "step": str(decision["step"]), "document": json.dumps(decision)}
         with self._database.writing() as connection:
-            connection.execute(insert(routings).values(category=decision["category"], document=json.dumps(decision)))
+            connection.execute(insert(routings).values(row))
             newest = select(func.max(routings.c.number)).scalar_subquery()
             connection.execute(delete(routings).where(routings.c.number <= newest - KEPT_DECISIONS))
+
+    def streak(self, category: str, *, of: str, since: str) -> int:
+        """How many decisions of one step there have been since the last of another."""
+        own, number = routings.c.category == category, routings.c.number
+        with self._database.reading() as connection:
+            last = connection.scalar(select(func.max(number)).where(own, routings.c.step == str(since))) or 0
+            return connection.scalar(select(func.count()).where(own, routings.c.step == str(of), number > last)) or 0
 
     def latest(self, limit: int, category: str | None = None) -> list[dict[str, Any]]:
         """The newest first."""

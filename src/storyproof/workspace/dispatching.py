@@ -4,7 +4,6 @@ Either way each call leaves evidence. A whole task goes to one model, since its 
 """
 
 import contextlib
-import random
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from storyproof.models.budget import Budget
 from storyproof.models.catalogue import spelled
 from storyproof.models.gateway import Gateway
 from storyproof.models.privacy import is_named
-from storyproof.models.request import Exchange, PlannedCall, Receipt, Usage
+from storyproof.models.request import Exchange, ModelInfo, PlannedCall, Receipt, Usage
 from storyproof.settings.routing import is_auto
 from storyproof.workspace.project import Project
 
@@ -107,6 +106,7 @@ class Dispatcher:
         self._gateways: dict[str, Gateway] = {}
         self._open = contextlib.ExitStack()
         self._opening = threading.Lock()
+        self._deciding = threading.Lock()
 
     @property
     def transcript(self) -> tuple[Exchange, ...]:
@@ -116,6 +116,11 @@ class Dispatcher:
     def usage(self) -> Usage:
         """That of every model, including those whose work did not stand."""
         return sum((exchange.reply.usage for exchange in self.transcript), Usage())
+
+    @property
+    def described(self) -> dict[str, ModelInfo | None]:
+        """What is known of each model, by its name, without contacting any."""
+        return {gateway.name: gateway.described for gateway in self._gateways.values()}
 
     @property
     def planned(self) -> tuple[PlannedCall, ...]:
@@ -214,13 +219,13 @@ class Dispatcher:
         return Router(self._project.settings, store, self._project.permitted)
 
     def _decide(self, story: str, tokens: int, setbacks: Sequence[Setback]) -> Decision:
-        luck = 1.0 if self._dry_run else random.random()
-        decision = self._router.decide(self._category, self._budget, tokens, setbacks, luck)
-        if not self._dry_run:
-            now = datetime.now(UTC).isoformat(timespec="seconds")
-            document = {"at": now, "category": self._category, "subject": story, **decision.document()}
-            with self.recorder.forgiving():
-                self.recorder.store.routings.add(document)
+        with self._deciding:  # or all the stories that start together would explore together
+            decision = self._router.decide(self._category, self._budget, tokens, setbacks)
+            if not self._dry_run:
+                now = datetime.now(UTC).isoformat(timespec="seconds")
+                document = {"at": now, "category": self._category, "subject": story, **decision.document()}
+                with self.recorder.forgiving():
+                    self.recorder.store.routings.add(document)
         if setbacks and decision.model:
             self._on_progress(Progress(f"Asking {decision.model} instead of {setbacks[-1].model}"))
         return decision

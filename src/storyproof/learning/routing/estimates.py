@@ -4,20 +4,25 @@ A rate is a beta distribution: a prior, and observations that count for less wit
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from storyproof.domain.evidence import Track
 
 HALF_LIFE = 20  # observations
-WINDOW = 8 * HALF_LIFE  # older ones would weigh under half a percent
+WINDOW = 6 * HALF_LIFE  # older ones would weigh under 2% together
 
-_SPREAD = 1.0  # standard deviations from a rate to either of its bounds
-_BENCHMARK_WEIGHT = 10  # a benchmark is other work than the user's, so it is worth no more outcomes than this
+_SPREAD = 2.0  # standard deviations from a rate to either of its bounds
+_ALARM = 2.5  # more, since many stretches are looked at
+_STRETCH = 10
+_BENCHMARK_WEIGHT = 30  # a benchmark is other work than the user's, so it is worth no more outcomes than this
+_SIZE_WEIGHT = 16
+_ESCALATED_FAILURE_WEIGHT = 0.5
 _GUESS_WEIGHT = 2
-_SIZE_WEIGHT = 8
-_WELL_FORMED_GUESS = 0.98
-_ESCALATED_FAILURE_WEIGHT = 0.25
+_FADING = [0.5 ** (age / HALF_LIFE) for age in range(WINDOW + 1)]
+
+_Seen: TypeAlias = tuple[float, float]  # a share of successes, and how many observations it is worth
 
 
 @dataclass(frozen=True)
@@ -51,26 +56,40 @@ class Estimate:
 def estimate(track: Track, parameters: int | None = None) -> Estimate:
     """`parameters` is the model's size, which is the only hint where there is no benchmark."""
     passed, samples = track.benchmark
+    prior: _Seen = 0, 0
     if samples:
-        prior = (passed + 1) / (samples + 2), min(samples, _BENCHMARK_WEIGHT) + _GUESS_WEIGHT
+        prior = passed / samples, min(samples, _BENCHMARK_WEIGHT)
     elif parameters:
-        prior = min(max(0.5 + 0.25 * math.log10(parameters / 1e9), 0.1), 0.85), _SIZE_WEIGHT
-    else:
-        prior = 0.5, _GUESS_WEIGHT
-    # Work at which another model failed is harder than most, so failing at it too says little.
+        prior = min(max(0.5 + 0.3 * math.log10(parameters / 1e9), 0.1), 0.85), _SIZE_WEIGHT
+    # Work at which another model failed is harder than most, so failing at it too says less.
     outcomes = [
-        (trial.succeeded, _ESCALATED_FAILURE_WEIGHT if trial.escalated and not trial.succeeded else 1.0)
-        for trial in track.outcomes
+        (trial.succeeded, _ESCALATED_FAILURE_WEIGHT if trial.escalated and not trial.succeeded else 1)
+        for trial in track.outcomes[:WINDOW]
     ]
-    replies = [(sound, 1.0) for sound in track.well_formed]
-    return Estimate(_rate(replies, _WELL_FORMED_GUESS, _GUESS_WEIGHT), _rate(outcomes, *prior))
+    replies = [(sound, 1) for sound in track.well_formed[:WINDOW]]
+    return Estimate(_rate(replies, guess=0.98), _rate(outcomes, guess=0.5, prior=prior))
 
 
-def _rate(newest_first: Iterable[tuple[bool, float]], prior: float, prior_weight: float) -> Rate:
-    good, total, count = prior * prior_weight, prior_weight, 0
-    for count, (is_good, weight) in enumerate(newest_first, 1):
-        faded = weight * 0.5 ** ((count - 1) / HALF_LIFE)
-        good, total = good + faded * is_good, total + faded
+def _rate(newest_first: Sequence[_Seen], *, guess: float, prior: _Seen = (0, 0)) -> Rate:
+    """The prior fades like the oldest observation. The `guess` stays, so that no rate is ever certain."""
+    good, total = guess * _GUESS_WEIGHT, float(_GUESS_WEIGHT)
+    for (share, weight), fading in zip([*newest_first, prior], _FADING, strict=False):
+        good, total = good + share * weight * fading, total + weight * fading
+    high = min(_bound(good, total, _SPREAD), _ceiling(newest_first, guess))
+    value = min(good / total, high)
+    return Rate(value, min(_bound(good, total, -_SPREAD), value), high, len(newest_first))
+
+
+def _ceiling(newest_first: Sequence[_Seen], guess: float) -> float:
+    """After a long good record the faded rate sinks slowly, so each latest stretch also bounds it by itself."""
+    good, total, ceiling = guess * _GUESS_WEIGHT, float(_GUESS_WEIGHT), 1.0
+    for length, (share, weight) in enumerate(newest_first, 1):
+        good, total = good + share * weight, total + weight
+        if length % _STRETCH == 0:
+            ceiling = min(ceiling, _bound(good, total, _ALARM))
+    return ceiling
+
+
+def _bound(good: float, total: float, deviations: float) -> float:
     mean = good / total
-    margin = _SPREAD * math.sqrt(mean * (1 - mean) / (total + 1))
-    return Rate(mean, max(mean - margin, 0.0), min(mean + margin, 1.0), count)
+    return min(max(mean + deviations * math.sqrt(mean * (1 - mean) / (total + 1)), 0.0), 1.0)

@@ -9,6 +9,8 @@ from typing import Any
 from storyproof.learning.routing.estimates import Rate
 from storyproof.settings.routing import RoutingSettings
 
+_RARE = 0.12  # a task is hard if, by their rates, those that failed at it should all fail less often than this
+
 
 class Step(StrEnum):
     """Why a choice was made."""
@@ -66,9 +68,9 @@ class Decision:
 
 
 def decide(
-    candidates: Sequence[Candidate], settings: RoutingSettings, setbacks: Sequence[Setback] = (), luck: float = 1.0
+    candidates: Sequence[Candidate], settings: RoutingSettings, setbacks: Sequence[Setback] = (), routine: int = 0
 ) -> Decision:
-    """Choose who is asked next. `luck` is a random draw from 0 to 1; at 1 nothing is explored."""
+    """Choose who is asked next. `routine` counts the tasks since the last one that explored."""
     tried = {setback.model: _what_happened(setback) for setback in setbacks}
     field = [replace(c, obstacle=c.obstacle or tried.get(c.model, "")) for c in candidates]
     field.sort(key=lambda candidate: (candidate.expense, -candidate.quality.value))
@@ -86,8 +88,8 @@ def decide(
     else:
         chosen, reason = _cheapest_good(free, settings.quality)
         cheaper = [candidate for candidate in free if candidate.expense < chosen.expense]
-        if cheaper and not setbacks and luck < settings.exploration:
-            usual, chosen, step = chosen, cheaper[int(luck / settings.exploration * len(cheaper))], Step.EXPLORATION
+        if cheaper and not setbacks and (routine + 1) * settings.exploration >= 1:
+            usual, chosen, step = chosen, max(cheaper, key=lambda c: c.quality.high), Step.EXPLORATION
             reason = f"{_named(chosen)} is cheaper than {usual.model}, and is tried in case it has been misjudged"
     lead = f"{setbacks[-1].model} {tried[setbacks[-1].model]}; " if setbacks else ""
     return Decision(chosen.model if chosen else None, step, lead + reason, settings.quality, tuple(field))
@@ -104,10 +106,20 @@ def _cheapest_good(free: Sequence[Candidate], asked: float) -> tuple[Candidate, 
 
 
 def _successor(free: Sequence[Candidate], failed: Sequence[Candidate], asked: float) -> tuple[Candidate | None, str]:
+    """The cheapest that is or may be stronger, or good enough: good models fail at different tasks."""
     bar = max(candidate.quality.value for candidate in failed)
-    if stronger := [candidate for candidate in free if candidate.quality.high > bar]:
-        return stronger[0], f"{_named(stronger[0])} is the cheapest that may be stronger"
-    return None, "no model that is left is stronger"
+    paid = sum(candidate.expense[0] for candidate in failed)
+    size = max(candidate.parameters or 0 for candidate in failed)
+    is_hard = len(failed) > 1 and math.prod(1 - candidate.quality.value for candidate in failed) < _RARE
+    for candidate in free:
+        quality = candidate.quality
+        if quality.value > bar:
+            return candidate, f"{_named(candidate)} is stronger, and the cheapest worth asking"
+        # Doubt is no reason to ask a smaller model, nor to pay more than so far for a task that few could do.
+        is_a_long_shot = (candidate.parameters or size) < size or (is_hard and candidate.expense[0] > paid)
+        if (quality.low if is_a_long_shot else quality.high) >= min(asked, bar):
+            return candidate, f"{_named(candidate)} may do better, and is the cheapest worth asking"
+    return None, "no model that is left is likely to do better"
 
 
 def _what_happened(setback: Setback) -> str:

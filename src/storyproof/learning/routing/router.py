@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from storyproof.domain.evidence import Track
 from storyproof.learning.routing.estimates import WINDOW, Estimate, estimate
-from storyproof.learning.routing.policy import Candidate, Decision, Setback, decide
+from storyproof.learning.routing.policy import Candidate, Decision, Setback, Step, decide
 from storyproof.learning.routing.registry import Listing, as_last_seen, base_model, known_models, listing
 from storyproof.models.budget import Budget
 from storyproof.models.provider import Tokens
@@ -33,9 +33,7 @@ class Router:
         track = self._store.evidence.track(model, category, window=WINDOW, kin=kin) if self._store else Track()
         return estimate(track, parameters)
 
-    def decide(
-        self, category: str, budget: Budget, tokens: int = 0, setbacks: Sequence[Setback] = (), luck: float = 1.0
-    ) -> Decision:
+    def decide(self, category: str, budget: Budget, tokens: int = 0, setbacks: Sequence[Setback] = ()) -> Decision:
         """`tokens` is the context that the task needs at least."""
         call = Tokens(max(tokens, TYPICAL_CALL.input), TYPICAL_CALL.output)
         candidates = [
@@ -49,7 +47,8 @@ class Router:
             )
             for listed in self.registry()
         ]
-        return decide(candidates, self._settings.routing, setbacks, luck)
+        routine = self._store.routings.streak(category, of=Step.FIRST, since=Step.EXPLORATION) if self._store else 0
+        return decide(candidates, self._settings.routing, setbacks, routine)
 
 
 def _misfit(listed: Listing, tokens: int) -> str:

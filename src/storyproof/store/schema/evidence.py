@@ -59,5 +59,6 @@ routings = Table(
     metadata,
     Column("number", Integer, primary_key=True),
     Column("category", AnyText, nullable=False),
+    Column("step", String(40), nullable=False),
     Column("document", Text, nullable=False),
 )

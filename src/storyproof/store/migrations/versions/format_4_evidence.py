@@ -52,5 +52,6 @@ def upgrade() -> None:
         "routings",
         sa.Column("number", sa.Integer, primary_key=True),
         sa.Column("category", sa.Text, nullable=False),
+        sa.Column("step", sa.String(40), nullable=False),
         sa.Column("document", sa.Text, nullable=False),
     )
