@@ -5,6 +5,7 @@ from storyproof.domain.signatures import Kind, Outline, Parameter, Target, Type
 from storyproof.domain.story import Criterion, Story
 from storyproof.generate.rules.drafts import Draft
 from storyproof.generate.rules.open_questions import MAX_RULES, ask_capable_model
+from storyproof.learning.advice import Advice
 from tests.models.scripted import scripted_gateway
 
 FEE = Target("parking", "fee", parameters=(Parameter("minutes", Type(Kind.INT)),), returns=Type(Kind.INT))
@@ -17,7 +18,7 @@ def drafts_after(*replies):
     answers = iter({"rules": [{"target": "fee", "rule": r} for r in rules], "complete": True} for rules in replies)
     story = Story("A-1", "Fees", criteria=(CRITERION,))
     with scripted_gateway(lambda request: next(answers)) as gateway:
-        return ask_capable_model(CRITERION, story, (FEE,), Outline((FEE,)), [READ, UNREAD], gateway)
+        return ask_capable_model(CRITERION, story, (FEE,), Outline((FEE,)), [READ, UNREAD], gateway, Advice())
 
 
 def test_an_invalid_rule_is_asked_for_once_more_and_the_answer_is_a_guess():

@@ -187,6 +187,7 @@ class _Sitting:
             "Expected": first.expected,
             "Actual": first.actual,
             "Also": "\n".join(more),
+            "Beware": "\n".join(self.review.warnings_about(dispute)),
         }
         self.out.line((dispute.id, "bold"), (f"  ({number} of {total})", "dim"))
         for label, text in rows.items():

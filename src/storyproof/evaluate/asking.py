@@ -10,6 +10,7 @@ from storyproof.evaluate.replies import find_answer
 from storyproof.evaluate.samples import Sample
 from storyproof.evaluate.tasks import Task
 from storyproof.formats.reports.evaluation import SampleVerdict
+from storyproof.learning.advice import Advice
 from storyproof.models.gateway import Gateway
 from storyproof.models.parsing import without_reasoning
 from storyproof.models.request import ContextOverflow, Request, TruncatedReply, UnusableReply
@@ -52,6 +53,7 @@ def ask(
     *,
     parallel: int,
     known: Sequence[Sample] = (),
+    advice: Advice | None = None,
     on_progress: OnProgress,
 ) -> Answers:
     """Ask for each sample that is not `known`. One failed call costs one sample; several in a row end the asking."""
@@ -65,7 +67,7 @@ def ask(
         if stops:
             return
         try:
-            have[task.id, number] = _sample(gateway, task, number, settings)
+            have[task.id, number] = _sample(gateway, task, number, settings, advice or Advice())
             failures.clear()
         except BudgetError as error:
             stops.append(error)
@@ -95,10 +97,10 @@ def _unanswered(sample: Sample) -> bool:
     return sample.failure is not None and sample.failure[0] is SampleVerdict.ENVIRONMENT
 
 
-def _sample(gateway: Gateway, task: Task, number: int, settings: EvalSettings) -> Sample:
+def _sample(gateway: Gateway, task: Task, number: int, settings: EvalSettings, advice: Advice) -> Sample:
     failure = None
     try:
-        reply = gateway.ask(request_for(task, number, settings)).text
+        reply = gateway.ask(advice.advised(request_for(task, number, settings), advice.reserved_for("eval"))).text
     except ContextOverflow as error:
         return Sample(task.id, number, "", failure=(SampleVerdict.ENVIRONMENT, error.message))
     except TruncatedReply as error:

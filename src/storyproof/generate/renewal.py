@@ -1,7 +1,7 @@
 """Brings a story's locked rules up to date. Whatever still stands is kept, so that nobody is asked twice."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from storyproof.domain.lock import AGENT, NO_MODEL, LockedCriterion, LockedStory, digest
 from storyproof.domain.progress import OnProgress, Progress, silent
@@ -17,6 +17,7 @@ from storyproof.generate.free_form.surroundings import Surroundings
 from storyproof.generate.free_form.writing import write_tests
 from storyproof.generate.rules.drafting import Drafted, draft_rules, read_and_check
 from storyproof.generate.submissions.readings import reading, with_reading
+from storyproof.learning.advice import Advice
 from storyproof.models.gateway import Gateway
 
 
@@ -33,6 +34,7 @@ class Renewal:
     regenerate: bool = False
     capable: bool | None = None
     on_progress: OnProgress = silent
+    advice: Advice = field(default_factory=Advice)
 
     def starts_over(self, known: LockedStory) -> bool:
         """Whether to ask again though nothing changed: on request, or because there was no model to ask before."""
@@ -126,6 +128,7 @@ class Renewal:
                 self.gateway,
                 kept={name: given[name] for name in criteria if name in given},
                 capable=self.capable,
+                advice=self.advice,
                 on_progress=self.on_progress,
             )
 
@@ -157,7 +160,7 @@ class Renewal:
             source, reason = (
                 ("", surroundings)
                 if isinstance(surroundings, str)
-                else write_tests(criterion, story, surroundings, self.gateway)
+                else write_tests(criterion, story, surroundings, self.gateway, self.advice)
             )
             gaps = criteria[criterion.id].gaps + left_open.get(criterion.id, ())
             told = criteria[criterion.id].gaps if source else (f"{gaps[0]}; {reason}", *gaps[1:])

@@ -2,16 +2,19 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
 
 from storyproof.domain.pattern import EXAMPLE, MAX_TEXT, WARNING, Origin, Pattern
+from storyproof.domain.story import Criterion, Story
 from storyproof.learning.relevance import Match, Shelf, ranked
 from storyproof.models.request import Exchange, Request
 
 _HEADING = "Lessons from other work. Follow those that fit, and take every value from this task alone:"
 _ROOM = 2 * MAX_TEXT + 500  # characters: enough for the largest pattern
-_UNUSABLE = ("malformed_reply", "reply_truncated", "model_refused")
+_ILL_FORMED = ("malformed_reply", "model_refused")
 
 
 @dataclass(frozen=True)
@@ -21,20 +24,25 @@ class Trail:
     exchanges: tuple[Exchange, ...] = ()
     patterns: tuple[Pattern, ...] = ()
 
+    @property
+    def is_unusable(self) -> bool:
+        """Whether no reply had the form that was asked for. One that was cut off may be its cap's fault."""
+        return all(exchange.error in _ILL_FORMED for exchange in self.exchanges)
+
 
 class Advice:
     """The patterns that one command may send. Safe to call from many threads."""
 
     def __init__(self, patterns: Sequence[Pattern] = (), most: int = 3) -> None:
-        self._patterns, self._shelf, self._most = patterns, Shelf(patterns), most
-        self._asked: dict[str, list[tuple[Request, Sequence[Pattern]]]] = defaultdict(list)
+        self._patterns, self._most = patterns, most
+        self._held: dict[int, Sequence[Pattern]] = {}
 
-    def choose(self, text: str, scope: str, story: str = "") -> list[Pattern]:
+    def choose(self, criterion: Criterion, story: Story, scope: str) -> list[Pattern]:
         """The few that bear on a criterion. A story is never shown its own lessons, whose figures may be outdated."""
         return self._fitting(
-            pattern
-            for pattern in (match.pattern for match in self._shelf.matches(text))
-            if pattern.scope in ("", scope) and not (story and pattern.story == story)
+            match.pattern
+            for match in self._shelf.matches(f"{criterion.wording}\n{story.title}")
+            if match.pattern.scope in ("", scope) and match.pattern.story != story.key
         )
 
     def reserved_for(self, scope: str) -> list[Pattern]:
@@ -42,7 +50,7 @@ class Advice:
         own = ranked(Match(pattern, 1.0, ()) for pattern in self._patterns if pattern.scope == scope)
         return self._fitting(match.pattern for match in own)
 
-    def advised(self, task: str, request: Request, patterns: Sequence[Pattern], *, turns: bool = False) -> Request:
+    def advised(self, request: Request, patterns: Sequence[Pattern], *, turns: bool = False) -> Request:
         """The request with the patterns before its question. With `turns`, learned examples join its worked ones."""
         shown = [p for p in patterns if turns and p.type == EXAMPLE and p.origin is Origin.LEARNED]
         told = lessons([pattern for pattern in patterns if pattern not in shown])
@@ -51,24 +59,30 @@ class Advice:
             examples=(*request.examples, *((pattern.text, pattern.example) for pattern in reversed(shown))),
             prompt=f"{told}\n\n{request.prompt}" if told else request.prompt,
         )
-        self.note(task, request, patterns)
+        self.note(request, patterns)
         return request
 
-    def note(self, task: str, request: Request, patterns: Sequence[Pattern] = ()) -> None:
-        """Remember that a request is for a task, and which patterns are in it."""
-        self._asked[task].append((request, patterns))
+    def note(self, request: Request, patterns: Sequence[Pattern]) -> None:
+        """Remember that a request holds these patterns."""
+        if patterns:
+            self._held[_key(request)] = patterns
 
-    def trail(self, task: str, transcript: Iterable[Exchange]) -> Trail:
-        """What came of a task's requests. One that met an outage, or did not fit, has shown its patterns to nobody."""
-        asked = {(request.prompt, request.examples): patterns for request, patterns in self._asked.get(task, ())}
-        answered = [
-            exchange
-            for exchange in transcript
-            if not exchange.reply.cached and exchange.error in (None, *_UNUSABLE)
-            if (exchange.request.prompt, exchange.request.examples) in asked
-        ]
-        sent = {p.id: p for exchange in answered for p in asked[exchange.request.prompt, exchange.request.examples]}
-        return Trail(tuple(answered), tuple(sent.values()))
+    def trails(
+        self, transcript: Iterable[Exchange], task_of: Callable[[Request], str] = attrgetter("about")
+    ) -> dict[str, Trail]:
+        """What came of each task's requests. One that met an outage, or did not fit, showed its patterns to nobody."""
+        answered: dict[str, list[Exchange]] = defaultdict(list)
+        for exchange in transcript:
+            if not exchange.reply.cached and exchange.error in (None, "reply_truncated", *_ILL_FORMED):
+                answered[task_of(exchange.request)].append(exchange)
+        return {task: Trail(tuple(exchanges), self._sent(exchanges)) for task, exchanges in answered.items()}
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        return Shelf(self._patterns)
+
+    def _sent(self, exchanges: Iterable[Exchange]) -> tuple[Pattern, ...]:
+        return tuple({p.id: p for exchange in exchanges for p in self._held.get(_key(exchange.request), ())}.values())
 
     def _fitting(self, patterns: Iterable[Pattern]) -> list[Pattern]:
         chosen: list[Pattern] = []
@@ -89,3 +103,8 @@ def lesson(pattern: Pattern) -> str:
     joint = "Answer:" if pattern.type == EXAMPLE else "For example:"
     text = f"{pattern.text}\n{joint}\n{pattern.example}" if pattern.example else pattern.text
     return f"- {label}{textwrap.indent(text, '  ').lstrip()}"
+
+
+def _key(request: Request) -> int:
+    """A hash, so that no prompt is kept beyond its call."""
+    return hash((request.prompt, request.examples))

@@ -26,6 +26,7 @@ REMEDIES = {
 }
 
 _TASK_LENGTH = 500
+_ADDED = re.compile(r'(?m)^ *r?"""(?s:.*?)"""\n|^@pytest\.mark\.criterion\(.*\n')
 _FIGURE = re.compile(r"""(?<![\w.])\d+(\.\d+)?|"[^"]*"|'[^']*'""")
 
 
@@ -70,6 +71,11 @@ def worked_example(
         learned_from=(source.id,) if source else (),
     )
     return [] if fault_of(pattern) else [pattern]
+
+
+def bare_tests(source: str) -> str:
+    """A test module without the marks and docstrings that storyproof added, which a model should not imitate."""
+    return _ADDED.sub("", source).strip()
 
 
 def warnings_from(failures: Sequence[Experience]) -> list[Pattern]:

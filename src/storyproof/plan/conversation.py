@@ -10,6 +10,7 @@ from importlib import resources
 from typing import Any
 
 from storyproof.domain.progress import OnProgress, Progress
+from storyproof.learning.advice import Advice
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import ContextOverflow, MalformedReply, Request, TruncatedReply
 from storyproof.plan.errors import WAYS_OUT, InvalidAnswerError, PlanError
@@ -56,13 +57,14 @@ class Demand:
 
 
 class Conversation:
-    def __init__(self, gateway: Gateway, max_reply_tokens: int, on_progress: OnProgress) -> None:
+    def __init__(self, gateway: Gateway, max_reply_tokens: int, on_progress: OnProgress, advice: Advice) -> None:
         self.completed: list[str] = []
         self.current = ""
         self.turns = 0
         self._gateway = gateway
         self.max_reply_tokens = max_reply_tokens
         self._on_progress = on_progress
+        self._advice = advice
         self._correction = ""
 
     @contextlib.contextmanager
@@ -96,7 +98,10 @@ class Conversation:
     def ask(self, request: Request, least_reply_tokens: int) -> Any:
         """The reply's JSON. `request.max_tokens` is a wish, which shrinks to the room that there is."""
         request = dataclasses.replace(request, prompt=request.prompt + self._correction, purpose=self.current)
-        demand, context = Demand.of(request, least_reply_tokens), self._gateway.info.context
+        advised, context = self._advice.advised(request, self._advice.reserved_for("plan")), self._gateway.info.context
+        if not Demand.of(advised, least_reply_tokens).obstacle(context, self.max_reply_tokens):
+            request = advised  # patterns never cost a suite its place in the context
+        demand = Demand.of(request, least_reply_tokens)
         if obstacle := demand.obstacle(context, self.max_reply_tokens):
             raise PlanError("pass_request_too_large", f"{obstacle}; {WAYS_OUT}")
         room = min(request.max_tokens, context - demand.request_tokens, self.max_reply_tokens)

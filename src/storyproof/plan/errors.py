@@ -11,6 +11,8 @@ WAYS_OUT = "plan the suite in blocks with --split, or by similarity alone with -
 class PlanError(StoryproofError):
     """`details` are JSON values for scripts: `completed_model_passes`, `failed_pass`, the preflight's `candidates`."""
 
+    invalid_answer = False  # whether it failed because a model's answer broke a rule
+
     def __init__(self, code: str, message: str, **details: Any) -> None:
         super().__init__(code, message)
         self.details = details
@@ -30,7 +32,11 @@ def as_job_failure(error: StoryproofError, completed: Sequence[str], current: st
     details = failure.details | {"completed_model_passes": len(completed)}
     if not current:
         return PlanError(failure.code, failure.message, **details)
-    return PlanError(failure.code, f"no plan was made: in {current}, {failure.message}", **details, failed_pass=current)
+    ended = PlanError(
+        failure.code, f"no plan was made: in {current}, {failure.message}", **details, failed_pass=current
+    )
+    ended.invalid_answer = isinstance(error, InvalidAnswerError)
+    return ended
 
 
 def _reworded(error: StoryproofError, *, withhold: bool) -> PlanError:

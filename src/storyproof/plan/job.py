@@ -6,6 +6,7 @@ from storyproof.domain.plan import Plan, PlanUsage
 from storyproof.domain.plan_request import PlanCase, PlanRequest
 from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.errors import InputError, StoryproofError
+from storyproof.learning.advice import Advice
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import Usage
 from storyproof.plan.assembly import assemble
@@ -26,12 +27,13 @@ def run_job(
     on_progress: OnProgress = silent,
     split: bool = False,
     private: bool = False,
+    advice: Advice | None = None,
 ) -> Plan:
     """With `private`, not even a provider's complaint or a bug's traceback can carry the cases out."""
     conversation = None
     try:
         gateway = chosen_gateway(request, backends, split=split)
-        conversation = Conversation(gateway, backends.max_reply_tokens, on_progress)
+        conversation = Conversation(gateway, backends.max_reply_tokens, on_progress, advice or Advice())
         return _plan(request, gateway, conversation, on_progress)
     except StoryproofError as error:
         if isinstance(error, InputError) and not conversation:

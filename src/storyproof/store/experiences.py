@@ -64,6 +64,13 @@ class Experiences:
                 experience = replace(experience, duration=max((now() - experience.created_at).total_seconds(), 0.0))
             return _end(connection, experience, ending)
 
+    def end_all(self, endings: Mapping[str, Ending]) -> None:
+        """Give their outcomes to those of some names that still wait."""
+        with self._database.writing() as connection:
+            for name, ending in endings.items():
+                if experience := _waiting(connection, name):
+                    _end(connection, experience, ending)
+
     def latest(self, limit: int, *, success: bool | None = None) -> list[Experience]:
         """The newest first, without those that were merged into others. `success` narrows them to one outcome."""
         query = select(experiences).where(experiences.c.merged_into.is_(None))

@@ -31,9 +31,10 @@ class Patterns:
         with self._database.writing() as connection:
             return [pattern for pattern in new if add_pattern(connection, pattern, revive=revive)]
 
-    def all(self, *, retired: bool = False) -> list[Pattern]:
+    def all(self, *, retired: bool = False, origin: Origin | None = None) -> list[Pattern]:
         """The patterns in use, and if asked the retired ones, the oldest first."""
         query = select(patterns).order_by(patterns.c.created_at, patterns.c.id)
+        query = query.where(patterns.c.origin == origin.value) if origin else query
         with self._database.reading() as connection:
             rows = connection.execute(query if retired else query.where(patterns.c.retired_at.is_(None))).mappings()
             at = now()

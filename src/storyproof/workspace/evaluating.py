@@ -148,12 +148,16 @@ def _examine(
     project: Project, dispatcher: "Dispatcher", judge: Judge, ks: Sequence[int], known: Sequence[Sample], model: str
 ) -> Evaluation:
     from storyproof.evaluate.asking import ask
+    from storyproof.workspace.lessons import Lessons, advice_for
 
     gateway = dispatcher.gateway(model)
     if not gateway.enabled:
         raise InputError("no_model", "eval needs a model; name one, or judge existing completions with --samples FILE")
     settings, parallel = project.settings.eval, project.settings.models.parallel
-    answers = ask(gateway, judge.tasks, settings, parallel=parallel, known=known, on_progress=judge.on_progress)
+    advice = advice_for(project)
+    answers = ask(
+        gateway, judge.tasks, settings, parallel=parallel, known=known, advice=advice, on_progress=judge.on_progress
+    )
     gateway.close()  # a local model's memory and cores are needed for judging
     stop, samples = answers.stopped, answers.samples
     if stop and not samples:
@@ -163,7 +167,10 @@ def _examine(
         code, cause = (stop.code, stop.message) if isinstance(stop, StoryproofError) else ("interrupted", "interrupted")
         finished = len({sample.task_id for sample in samples})
         facts["stopped"] = Stop(code=code, message=f"stopped after {finished} of {len(judge.tasks)} tasks: {cause}")
-    evaluation = _judge_and_keep(project, judge, gateway.name, samples, len(samples), ks, facts)
+    sent = ", ".join(pattern.id for pattern in advice.reserved_for("eval"))
+    warnings = [f"the prompts held patterns ({sent}), so these scores are not the model's alone"] if sent else []
+    evaluation = _judge_and_keep(project, judge, gateway.name, samples, len(samples), ks, facts, warnings)
+    Lessons(project, advice, dispatcher).of_evaluation(evaluation)
     answered_before = {(sample.task_id, sample.number) for sample in known if sample.reply is not None}
     credit_evaluation(project, evaluation, asked=True, known=answered_before)
     if isinstance(stop, KeyboardInterrupt):

@@ -85,9 +85,9 @@ def retire_pattern(project: Project, pattern_id: str) -> Document:
     return show_pattern(project, pattern_id)
 
 
-def relevant_patterns(project: Project, text: str, *, limit: int | None = None) -> list[Document]:
+def relevant_patterns(project: Project, text: str, *, limit: int | None = None, type: str = "") -> list[Document]:
     """The few that bear on a text, the best first. Nothing is recorded."""
-    return [_match(match) for match in _matches(project, text, limit)]
+    return [_match(match) for match in _matches(project, text, limit, type)]
 
 
 def begin_task(
@@ -215,10 +215,11 @@ def import_patterns(project: Project, path: str | Path) -> Document:
     }
 
 
-def _matches(project: Project, text: str, limit: int | None) -> Sequence[Match]:
+def _matches(project: Project, text: str, limit: int | None, type: str = "") -> Sequence[Match]:
     settings = project.settings.patterns
     stored = [] if settings.prompts == "none" else stored_patterns(project)
-    return Shelf([p for p in stored if p.scope not in ("plan", "eval")]).matches(text)[: limit or settings.most]
+    wanted = [pattern for pattern in stored if pattern.scope not in ("plan", "eval") and type in ("", pattern.type)]
+    return Shelf(wanted).matches(text)[: limit or settings.most]
 
 
 def _require_history(project: Project, pattern_id: str) -> None:

@@ -11,6 +11,7 @@ from storyproof.domain.progress import OnProgress, silent
 from storyproof.errors import InputError
 from storyproof.formats.sources import ReadOptions
 from storyproof.models.budget import Budget
+from storyproof.plan.errors import PlanError
 from storyproof.plan.exports import WRITERS
 from storyproof.plan.job import plan_usage, run_job
 from storyproof.plan.preflight import Backends, hosted_for
@@ -18,6 +19,7 @@ from storyproof.plan.reading import RequestReading, read_request
 from storyproof.settings.routing import is_auto
 from storyproof.workspace.dispatching import open_dispatcher
 from storyproof.workspace.exporting import refuse_overwriting
+from storyproof.workspace.lessons import Lessons, advice_for
 from storyproof.workspace.project import Project
 
 _BY_SUFFIX = {".md": "markdown", ".markdown": "markdown", ".csv": "csv", ".json": "json"}
@@ -56,15 +58,24 @@ def plan_tasks(
         cache=cache and not private,
         tight_cap=plan.lowered("max_reply_tokens"),
     ) as dispatcher:
+        lessons = Lessons(project, advice_for(project), dispatcher)
 
         def work(model: str) -> Plan:
             names = (model,) if is_auto(models.model) else (model, *plan.fallback_models)
             backends = Backends(
                 names, dispatcher.gateway, models.allow_hosted, allowed_providers, plan.max_reply_tokens
             )
-            return run_job(request, backends, on_progress=on_progress, split=split, private=private)
+            return run_job(
+                request, backends, on_progress=on_progress, split=split, private=private, advice=lessons.advice
+            )
 
-        planned = dispatcher.attempt(work).result
+        try:
+            planned = dispatcher.attempt(work).result
+        except PlanError as error:
+            if error.invalid_answer:
+                lessons.of_plan(valid=False)
+            raise
+        lessons.of_plan(valid=True)
     usage = plan_usage(dispatcher.usage)
     metadata = planned.metadata.model_copy(update={"usage": usage, "cost_usd": usage.cost_usd})
     return planned.model_copy(update={"metadata": metadata})

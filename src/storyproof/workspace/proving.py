@@ -18,12 +18,14 @@ from storyproof.generate.inference import origin, require_content, with_inferred
 from storyproof.generate.renewal import Renewal
 from storyproof.generate.rules.coverage import locked_input
 from storyproof.generate.targets import find_targets
+from storyproof.learning.advice import Advice
 from storyproof.learning.proficiency.outcomes import work_on
 from storyproof.models.budget import Budget
 from storyproof.models.gateway import Gateway
 from storyproof.workspace.authoring import Author, destination
 from storyproof.workspace.dispatching import Attempt, Dispatcher, models_of, open_dispatcher, tokens_of
 from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.lessons import Lessons, advice_for
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving_services import CATEGORY, prove_service, rehearse_service
 from storyproof.workspace.services import names_a_service
@@ -61,19 +63,20 @@ def prove(
     codebase = find_code(material.code)
     outline = read_outline(codebase)
     ledger = _ledger(project, material)
-    author = Author(ledger, outline, codebase.roots)
+    author, advice = Author(ledger, outline, codebase.roots), advice_for(project)
     with ledger.turn(on_progress):
         # Every question is asked before any file is written, so that a failing model leaves nothing half done.
         with open_dispatcher(project, CATEGORY, budget=budget, on_progress=on_progress) as dispatcher:
-            renewal = _renewal(project, ledger, codebase, outline, approach, on_progress)
+            renewal = _renewal(project, ledger, codebase, outline, approach, advice, on_progress)
             attempts = [_attempted(story, ledger, dispatcher, renewal, approach) for story in material.stories]
             for attempt in attempts:
                 dispatcher.sign(attempt, _written_anew(attempt, ledger))
-        work = [attempt.result for attempt in attempts]
+        work, before = [attempt.result for attempt in attempts], ledger.lock
         stories = [item.story for item in work]
         verification = write_and_check(project, author, work, stories, material.code, on_progress)
         warnings = [*material.warnings, *outline.warnings, *author.warnings, *_untried(verification, work, ledger)]
         warnings += remember(ledger, stories, verification)
+        Lessons(project, advice, dispatcher).of_proof(verification, before, ledger.lock, outline.targets)
     return conclude(
         project,
         ledger,
@@ -98,7 +101,7 @@ def rehearse(project: Project, brief: Brief, approach: Approach) -> list[dict[st
     codebase = find_code(material.code)
     ledger = _ledger(project, material)
     with open_dispatcher(project, CATEGORY, dry_run=True) as dispatcher:
-        renewal = _renewal(project, ledger, codebase, read_outline(codebase), approach, silent)
+        renewal = _renewal(project, ledger, codebase, read_outline(codebase), approach, advice_for(project), silent)
         for story in material.stories:
             _attempted(story, ledger, dispatcher, renewal, approach)
         return [call.as_json() for call in dispatcher.planned]
@@ -122,7 +125,13 @@ def _ledger(project: Project, material: Material) -> Ledger:
 
 
 def _renewal(
-    project: Project, ledger: Ledger, codebase: CodeBase, outline: Outline, approach: Approach, on_progress: OnProgress
+    project: Project,
+    ledger: Ledger,
+    codebase: CodeBase,
+    outline: Outline,
+    approach: Approach,
+    advice: Advice,
+    on_progress: OnProgress,
 ) -> Callable[[Gateway], Renewal]:
     def surroundings(targets: Sequence[Target]) -> Surroundings | str:
         if not may_run_model_code(project):
@@ -131,7 +140,9 @@ def _renewal(
             return "a model could write its tests into a file of their own: give --tests a folder, with --regenerate"
         return read_surroundings(targets, outline.exceptions, codebase, destination(ledger), project.root)
 
-    return lambda gateway: Renewal(outline, gateway, surroundings, approach.regenerate, approach.capable, on_progress)
+    return lambda gateway: Renewal(
+        outline, gateway, surroundings, approach.regenerate, approach.capable, on_progress, advice
+    )
 
 
 def _attempted(

@@ -15,6 +15,7 @@ from storyproof.generate.inference import origin, with_inferred_criteria, with_k
 from storyproof.generate.services.drafts import Adviser, module
 from storyproof.generate.services.reading import StoryReader
 from storyproof.generate.services.service import Service
+from storyproof.learning.advice import Advice
 from storyproof.learning.proficiency.outcomes import work_on
 from storyproof.models.budget import Budget
 from storyproof.models.gateway import Gateway
@@ -22,6 +23,7 @@ from storyproof.models.request import Request
 from storyproof.workspace.authoring import Author, destination
 from storyproof.workspace.dispatching import Attempt, Dispatcher, models_of, open_dispatcher, tokens_of
 from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.lessons import Lessons
 from storyproof.workspace.project import Project
 from storyproof.workspace.services import open_service
 from storyproof.workspace.verifying import Brief, Material, check, conclude, gather, remember
@@ -44,7 +46,7 @@ def prove_service(
             for attempt in attempts:
                 said = {work_on(c): attempt.said_about(c.id) for c in attempt.result[0].criteria}
                 dispatcher.sign(attempt, {work: replies for work, replies in said.items() if replies})
-        work = [attempt.result for attempt in attempts]
+        work, before = [attempt.result for attempt in attempts], ledger.lock
         with ledger.editing():
             author.written += service.write_support(folder)
             for story, locked in work:
@@ -53,6 +55,7 @@ def prove_service(
         stories = [story for story, _ in work]
         verification = check(project, ledger, stories, material.code, on_progress)
         warnings = [*material.warnings, *author.warnings, *remember(ledger, stories, verification)]
+        Lessons(project, Advice(), dispatcher).of_proof(verification, before, ledger.lock)
     return conclude(
         project,
         ledger,

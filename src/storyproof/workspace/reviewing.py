@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from storyproof.domain.lock import digest
+from storyproof.domain.pattern import WARNING
 from storyproof.domain.progress import OnProgress, silent
 from storyproof.domain.story import Story
 from storyproof.domain.verdicts import Basis, CriterionResult, Outcome, Verdict
@@ -21,6 +22,8 @@ from storyproof.workspace.briefs import read_brief
 from storyproof.workspace.crediting import credit_review
 from storyproof.workspace.deciding import Decider, rendered_checks
 from storyproof.workspace.ledger import Ledger
+from storyproof.workspace.lessons import learn_from_corrected, learn_from_upheld
+from storyproof.workspace.patterns import relevant_patterns
 from storyproof.workspace.project import Project
 from storyproof.workspace.verifying import Brief, check, gather, remember, remembered
 
@@ -73,16 +76,25 @@ class Review:
         """How a criterion fared after an answer. With no mutant tried, the best verdict is `passed`."""
         return self._results[criterion]
 
+    def warnings_about(self, dispute: Dispute) -> list[str]:
+        """The ways in which tests of such a criterion are known to go wrong."""
+        return [
+            pattern["text"] for pattern in relevant_patterns(self._project, dispute.criterion.wording, type=WARNING)
+        ]
+
     def uphold(self, dispute: Dispute) -> Path:
         """The code is wrong. Returns the bug report that was drafted."""
         self._decide(dispute, lambda decider: decider.uphold())
         credit_review(self._project, dispute.criterion, upheld=True)
+        own = "" if dispute.rule or not self._is_untouched(dispute) else dispute.source
+        learn_from_upheld(self._project, dispute.criterion, dispute.rule, own, self._outline.targets)
         return self._draft_report(dispute)
 
     def correct(self, dispute: Dispute, *, values: Sequence[str] = (), rules: Sequence[str] = ()) -> None:
         """The test is wrong. Give the right `values` for its first failures, or the right `rules`, or drop it."""
         self._decide(dispute, lambda decider: decider.correct(values, rules))
         credit_review(self._project, dispute.criterion, upheld=False)
+        learn_from_corrected(self._project, dispute.criterion)
 
     def question(self, dispute: Dispute, question: str = "") -> None:
         """The story is unclear. `lint` lists the question until the criterion's text changes."""
@@ -110,6 +122,10 @@ class Review:
                 },
             )
         return name
+
+    def _is_untouched(self, dispute: Dispute) -> bool:
+        """Whether its test is still as a model wrote it, and so holds nothing that a person took from the code."""
+        return self._ledger.file(dispute.failures[0].file).intact
 
     def _author(self) -> Author:
         return Author(self._ledger, self._outline, self._codebase.roots)

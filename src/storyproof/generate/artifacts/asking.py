@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from storyproof.domain.artifact import Body
+from storyproof.domain.pattern import Pattern
 from storyproof.generate.artifacts.kind import Schema, Section, Task, list_schema, object_schema
 from storyproof.generate.artifacts.language import language_name
 from storyproof.generate.artifacts.streaming import Relay
 from storyproof.generate.artifacts.templates import Template
 from storyproof.generate.artifacts.trace import Stage, Trace
+from storyproof.learning.advice import Advice, lessons
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import ContextOverflow, Request
 
@@ -33,6 +35,8 @@ class Asker:
     trace: Trace
     relay: Relay
     max_tokens: int
+    advice: Advice
+    patterns: Sequence[Pattern] = ()
     extra: tuple[Section, ...] = ()
     stage: Stage = Stage.GENERATE
     sample: int = 0
@@ -43,7 +47,7 @@ class Asker:
         # A small model answers in the language of the example, whatever it is told. Others can do with English.
         spare = () if self.task.small and len(self.template.examples) > 1 else self.template.examples.get("en", ())
         examples = self.template.examples.get(self.task.language, spare)
-        return list(self._ask(self.template.instructions, examples, sections, whole)["items"])
+        return list(self._ask(self.template.instructions, examples, sections, whole, self.patterns)["items"])
 
     def answer(self, instructions: str, schema: Schema, *sections: Section) -> Any:
         """A question with instructions of its own, in place of the template's."""
@@ -61,11 +65,17 @@ class Asker:
         return replace(request, purpose=self.trace.purpose(self.stage), about=self.task.criterion.id)
 
     def _ask(
-        self, system: str, examples: tuple[tuple[str, str], ...], sections: Sequence[Section], schema: Schema
+        self,
+        system: str,
+        examples: tuple[tuple[str, str], ...],
+        sections: Sequence[Section],
+        schema: Schema,
+        patterns: Sequence[Pattern] = (),
     ) -> Any:
+        told = [Section("patterns", lessons(patterns), priority=0)] if patterns else []
         parts = [
             *([_EXAMPLES] if examples else []),
-            *context_of(self.task, self.extra),
+            *context_of(self.task, (*self.extra, *told)),
             *sections,
             *language_wish(self.task),
         ]
@@ -74,6 +84,7 @@ class Asker:
         while True:
             optional = [part for part in parts if part.priority is not None]
             request = replace(blank, prompt=prompt_of(parts), examples=examples if _EXAMPLES in parts else ())
+            self.advice.note(request, patterns if told and told[0] in parts else ())
             with self.trace.timing(Stage.FIT):
                 room = self._room(request, last_try=not optional)
             try:

@@ -15,6 +15,7 @@ from storyproof.generate.artifacts.stages import PROMPTS, Method, Writer, instru
 from storyproof.generate.artifacts.streaming import Relay
 from storyproof.generate.artifacts.templates import Template
 from storyproof.generate.artifacts.trace import Stage, Trace
+from storyproof.learning.advice import Advice
 from storyproof.models.catalogue import no_model
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import ModelInfo
@@ -46,6 +47,7 @@ class Pipeline:
     trace: Trace
     relay: Relay
     parallel: int
+    advice: Advice
 
     def write(self, tasks: Mapping[str, Task], previous: Revision) -> list[Item]:
         """Write the items of some criteria, side by side. With no criteria, the model is not even contacted."""
@@ -71,7 +73,11 @@ class Pipeline:
         # Without this, starting afresh would only replay the cached replies.
         sample = 0 if self.settings.differential else 2 * previous.issued
         extra = tuple(self.kind.sections(task))
-        asker = Asker(self.gateway, task, self.template, self.trace, self.relay, self.settings.max_tokens, extra)
+        patterns = self.advice.choose(task.criterion, task.story, self.kind.name)
+        for pattern in patterns:
+            self.trace.note(Stage.TEMPLATE, f"{task.criterion.id} is offered pattern {pattern.id}")
+        cap = self.settings.max_tokens
+        asker = Asker(self.gateway, task, self.template, self.trace, self.relay, cap, self.advice, patterns, extra)
         outdated = lost_figures(previous, task.story, task.criterion.id)
         return Writer(self.kind, method, replace(asker, sample=sample), outdated)
 

@@ -19,6 +19,7 @@ from storyproof.generate.free_form.surroundings import Surroundings
 from storyproof.generate.free_form.vetting import Candidate, is_foreign_mark, keeps_expectations, vet
 from storyproof.generate.prompting import prompt
 from storyproof.generate.targets import describe
+from storyproof.learning.advice import Advice
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import ContextOverflow, DryRun, Request, UnusableReply
 
@@ -30,18 +31,22 @@ _NOT_TESTED = re.compile(r"(?mi)^\s*#\s*NOT TESTED:?(.*)$")
 _NO_ANSWER = (UnusableReply, ContextOverflow, DryRun)
 
 
-def write_tests(criterion: Criterion, story: Story, surroundings: Surroundings, gateway: Gateway) -> tuple[str, str]:
+def write_tests(
+    criterion: Criterion, story: Story, surroundings: Surroundings, gateway: Gateway, advice: Advice
+) -> tuple[str, str]:
     """The source of a test module, or else the reason why there is none. The model gets one chance to repair."""
 
     def attempt(criteria: Collection[str]) -> tuple[str, str]:
-        return _written(criterion, story, surroundings, gateway) if criteria else ("", "")
+        return _written(criterion, story, surroundings, gateway, advice) if criteria else ("", "")
 
     (module, reason), failures = contained([criterion.id], attempt, lambda _: None)
     return module, "the model's tests could not be read" if failures else reason
 
 
-def _written(criterion: Criterion, story: Story, surroundings: Surroundings, gateway: Gateway) -> tuple[str, str]:
-    request = _request(criterion, story, surroundings)
+def _written(
+    criterion: Criterion, story: Story, surroundings: Surroundings, gateway: Gateway, advice: Advice
+) -> tuple[str, str]:
+    request = advice.advised(_request(criterion, story, surroundings), advice.choose(criterion, story, "tests"))
     try:
         reply = gateway.ask(request).text
     except _NO_ANSWER as error:

@@ -3,7 +3,7 @@
 Its formulas are mostly wrong, so one is kept only where a worked example in the story bears it out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -40,12 +40,16 @@ def ask_small_model(
     exceptions: frozenset[str],
     drafts: Sequence[Draft],
     gateway: Gateway,
+    advised: Callable[[Request], Request],
 ) -> list[Draft]:
-    """The criterion's drafts, with its doubts settled, and with a rule for an unread clause where one holds up."""
+    """The criterion's drafts, with its doubts settled, and with a rule for an unread clause where one holds up.
+
+    `advised` adds patterns to a request for a rule. A yes or a no gets none, since examples would sway it.
+    """
     own = [draft for draft in drafts if draft.rule.criterion == criterion.id]
     confirmed = _confirmed([draft for draft in own if draft.doubts and not draft.unread], gateway)
     examples = [draft.rule for draft in drafts if draft.rule.arguments is not None]
-    written = dict(_written([d for d in own if d.unread], targets, exceptions, examples, gateway))
+    written = dict(_written([d for d in own if d.unread], targets, exceptions, examples, gateway, advised))
     return [result for draft in own for result in written.get(draft) or [confirmed.get(draft, draft)]]
 
 
@@ -85,7 +89,12 @@ def _no_answer(error: StoryproofError) -> float:
 
 
 def _written(
-    unread: list[Draft], targets: tuple[Target, ...], exceptions: frozenset[str], examples: list[Rule], gateway: Gateway
+    unread: list[Draft],
+    targets: tuple[Target, ...],
+    exceptions: frozenset[str],
+    examples: list[Rule],
+    gateway: Gateway,
+    advised: Callable[[Request], Request],
 ) -> Iterator[tuple[Draft, list[Draft]]]:
     """For each unread clause whose rule from the model holds up, the drafts to put in its place."""
     system, shots = prompt("write_one_rule")
@@ -106,7 +115,7 @@ def _written(
         ):
             text = f"{target.declaration}\nRequirement: {draft.words}"
             request = Request(text, system, shots, 80, grammar=grammar, stop=("\n",), purpose="rule")
-            asked.append((draft, target, words, replace(request, about=draft.rule.criterion)))
+            asked.append((draft, target, words, advised(replace(request, about=draft.rule.criterion))))
     replies = gateway.ask_many(request for *_, request in asked)
     for (draft, target, words, _), reply in zip(asked, replies, strict=True):
         if not isinstance(reply, Reply):

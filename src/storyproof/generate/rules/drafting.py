@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.domain.rules import Effect, Rule
@@ -15,6 +16,7 @@ from storyproof.generate.rules.closed_questions import ask_small_model
 from storyproof.generate.rules.drafts import Draft, numbered
 from storyproof.generate.rules.open_questions import ask_capable_model
 from storyproof.generate.rules.precedence import settle
+from storyproof.learning.advice import Advice
 from storyproof.models.gateway import Gateway
 
 
@@ -34,6 +36,7 @@ def draft_rules(
     *,
     kept: Mapping[str, Drafted],
     capable: bool | None = None,
+    advice: Advice | None = None,
     on_progress: OnProgress = silent,
 ) -> dict[str, Drafted]:
     """Rules for every criterion. Those in `kept` stay as they are, and only find their place among the others.
@@ -46,7 +49,7 @@ def draft_rules(
     unsure = [c for c in story.criteria if c.id not in kept and targets and _needs_help(c, drafts)]
     for done, criterion in enumerate(unsure):
         on_progress(Progress(f"Asking the model about {story.key}", done, len(unsure), "criteria"))
-        answer = _ask(criterion, story, targets, outline, drafts, gateway, capable)
+        answer = _ask(criterion, story, targets, outline, drafts, gateway, capable, advice or Advice())
         drafts = _in_order(criteria, [*(d for d in drafts if d.rule.criterion != criterion.id), *numbered(answer)])
     if unsure or kept:
         on_progress(Progress(f"Asking the model about {story.key}", len(unsure), len(unsure), "criteria"))
@@ -93,6 +96,7 @@ def _ask(
     drafts: Sequence[Draft],
     gateway: Gateway,
     capable: bool | None,
+    advice: Advice,
 ) -> list[Draft]:
     """One criterion's drafts once a model has had its say. None of them has doubts any more."""
     own = [draft for draft in drafts if draft.rule.criterion == criterion.id]
@@ -101,8 +105,9 @@ def _ask(
             draft.given_up(f"{draft.doubts[0]}, and no model was asked") if draft.doubts else draft for draft in own
         ]
     if capable or (capable is None and not gateway.info.small):
-        return ask_capable_model(criterion, story, targets, outline, drafts, gateway)
-    return ask_small_model(criterion, targets, _exception_names(outline), drafts, gateway)
+        return ask_capable_model(criterion, story, targets, outline, drafts, gateway, advice)
+    advised = partial(advice.advised, patterns=advice.choose(criterion, story, "rules"), turns=True)
+    return ask_small_model(criterion, targets, _exception_names(outline), drafts, gateway, advised)
 
 
 def _accepted(criterion: Criterion, drafts: Sequence[Draft], targets: tuple[Target, ...]) -> Drafted:

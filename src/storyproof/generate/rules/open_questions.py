@@ -13,6 +13,7 @@ from storyproof.generate.prompting import prompt
 from storyproof.generate.rules.drafts import Draft
 from storyproof.generate.rules.syntax import parse_rule, spell_rule
 from storyproof.generate.targets import describe
+from storyproof.learning.advice import Advice
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import ContextOverflow, DryRun, Request, UnusableReply
 
@@ -27,11 +28,12 @@ def ask_capable_model(
     outline: Outline,
     drafts: Sequence[Draft],
     gateway: Gateway,
+    advice: Advice,
 ) -> list[Draft]:
     """The criterion's drafts: what code read for certain, and the model's rules in place of everything else."""
     own = [draft for draft in drafts if draft.rule.criterion == criterion.id]
     certain = [draft for draft in own if not draft.unread and not draft.doubts]
-    request = _request(criterion, story, targets, certain)
+    request = advice.advised(_request(criterion, story, targets, certain), advice.choose(criterion, story, "rules"))
     exceptions = {name.partition(":")[2] for name in outline.exceptions}
     reason = ""
     for _ in range(2):

@@ -21,6 +21,7 @@ from storyproof.workspace.dispatching import open_dispatcher
 from storyproof.workspace.generating.context import Surroundings
 from storyproof.workspace.generating.kinds import Order, choose_kind, framework_of, templates_folder
 from storyproof.workspace.generating.story import StoryWork
+from storyproof.workspace.lessons import Lessons, advice_for
 from storyproof.workspace.project import Project
 
 _OUTAGES_IN_A_ROW = 8
@@ -59,14 +60,18 @@ def generate(
         for name in filterfalse(is_auto, names.values()):
             dispatcher.gateway(name)  # a wrong name is told before any model is paid
         revisions, surroundings = dispatcher.recorder.store.revisions, Surroundings(project, order)
-        work = StoryWork(project, order, kind, settings, surroundings, revisions, Relay(on_token), dispatcher)
+        advice = advice_for(project)
+        work = StoryWork(project, order, kind, settings, surroundings, revisions, Relay(on_token), dispatcher, advice)
         watches = {name: _Watch() for name in names.values()}
 
         def one(story: Story) -> Generated | Failed:
             name = names[story.key]
             return watches[name].attempt(story, lambda: work.generate(story, name, traces[story.key]))
 
-        outcomes = _side_by_side(one, backlog.stories, models.parallel, budget, on_progress)
+        try:
+            outcomes = _side_by_side(one, backlog.stories, models.parallel, budget, on_progress)
+        finally:  # the stories that were finished before an interruption will not be asked about again
+            Lessons(project, advice, dispatcher).of_generation(kind.name, work.asked.values())
     results = tuple(outcome for outcome in outcomes if isinstance(outcome, Generated))
     failures = tuple(outcome for outcome in outcomes if isinstance(outcome, Failed))
     if not results:

@@ -28,6 +28,7 @@ from storyproof.workspace.generating.context import Artifact, open_artifact
 from storyproof.workspace.generating.kinds import Order, story_kinds, templates_folder
 from storyproof.workspace.generating.preview import generated_files
 from storyproof.workspace.generating.story import commit, editing, entries
+from storyproof.workspace.lessons import learn_from_item
 from storyproof.workspace.project import Project
 
 REVIEWED_KINDS = ("cases", "gherkin")
@@ -160,6 +161,15 @@ class CaseReview:
                 self._project, store.revisions, Artifact(artifact.path, revision, text), previous, f"{name} {decision}"
             )
             credit_item(store, previous.kind, item, edited=is_edited(item, item_texts(text, layout)))
+        _learn(self._project, Artifact(artifact.path, revision, text), item)
+
+
+def _learn(project: Project, artifact: Artifact, item: Item) -> None:
+    kind, edited = story_kinds()[artifact.revision.kind], is_edited(item, artifact.texts)
+    fields = kind.schema(Task(_story_of(artifact.revision), Criterion(item.criterion, item.written_for)))["properties"]
+    # A person's rewording may tell what the code really does, so only an item as it was written becomes an example.
+    body = {name: item.body[name] for name in fields if name in item.body}
+    learn_from_item(project, kind.name, item, body, edited=edited)
 
 
 def _named(name: str, candidates: Sequence[Candidate]) -> Candidate:

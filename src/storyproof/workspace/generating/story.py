@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock
 
 from storyproof.domain.artifact import Finding, Item, Revision, Status
 from storyproof.domain.lock import NO_MODEL, digest
-from storyproof.domain.story import Story
+from storyproof.domain.story import Criterion, Story
 from storyproof.domain.verdicts import Basis
 from storyproof.errors import InputError
 from storyproof.formats.artifacts import (
@@ -33,6 +33,7 @@ from storyproof.generate.artifacts.streaming import Relay
 from storyproof.generate.artifacts.templates import load_template
 from storyproof.generate.artifacts.trace import Stage, Trace
 from storyproof.generate.inference import with_inferred_criteria
+from storyproof.learning.advice import Advice
 from storyproof.learning.proficiency.outcomes import work_of
 from storyproof.models.gateway import Gateway
 from storyproof.settings.generate import GenerateSettings
@@ -48,7 +49,7 @@ MAX_CRITERIA = 200
 
 @dataclass(frozen=True)
 class StoryWork:
-    """What every story of a batch shares."""
+    """What every story of a batch shares. `asked` gathers the criteria that were to be written for, by their ids."""
 
     project: Project
     order: Order
@@ -58,6 +59,8 @@ class StoryWork:
     revisions: Revisions
     relay: Relay
     dispatcher: Dispatcher
+    advice: Advice
+    asked: dict[str, Criterion] = field(default_factory=dict)
 
     def generate(self, story: Story, model: str, trace: Trace) -> Generated:
         """`model` may be `auto`. Each new item that a model wrote is signed with its name, for the review."""
@@ -104,7 +107,8 @@ class StoryWork:
             tasks = tasks_of(story, existing, self.settings)
             pending = {name: replace(tasks[name], existing=(*staying, *existing)) for name in effect.write}
             parallel = self.project.settings.models.parallel
-            pipeline = Pipeline(self.kind, template, gateway, self.settings, trace, self.relay, parallel)
+            pipeline = Pipeline(self.kind, template, gateway, self.settings, trace, self.relay, parallel, self.advice)
+            self.asked.update({name: task.criterion for name, task in pending.items()})
             drafts = pipeline.write(pending, previous)
             bar = default_threshold(gateway.info) if pending else previous.bar
 
