@@ -16,26 +16,40 @@ from storyproof.cli.output import Output
 @click.option("--port", type=click.IntRange(0, 65_535), default=8470, show_default=True, help="0 takes a free one.")
 @click.option("--workers", type=int, metavar="N", help="Jobs to run at once.  [default: 2]")
 @click.option("--model", metavar="MODEL", help="For planning jobs that name none.")
-def command(out: Output, host: str, port: int, workers: int | None, model: str | None) -> None:
-    """Run plan, generate, prove and eval as jobs over HTTP, until Ctrl-C. /openapi.json describes the API."""
+@click.option("--no-link", is_flag=True, help="Print no link to the page, so that only stored tokens open it.")
+def command(out: Output, host: str, port: int, workers: int | None, model: str | None, no_link: bool) -> None:
+    """Serve the review page, and run jobs over HTTP, until Ctrl-C. /openapi.json describes the API.
+
+    The link that it prints opens the page, and holds a token that works until this command ends.
+    """
     from storyproof.jobs.failures import log
+    from storyproof.jobs.permissions import own_token
     from storyproof.jobs.service import JobService
     from storyproof.web.app import Server, listen
+    from storyproof.web.auth import Link
     from storyproof.workspace.project import Project
 
     project = Project.find(flags={"serve.workers": workers, "model": model})
     with _logging(log), listen(host, port) as listener, JobService(project) as service:
         address, port = listener.getsockname()[:2]
-        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        url = _url(address, port)
         out.document({"url": url, "instance": service.instance})
         if not ipaddress.ip_address(address).is_loopback:
             out.warn("other machines can reach this address, and HTTP shows them the tokens; put a TLS proxy in front")
-        if all(token.revoked_at for token in service.tokens.all()):
+        if no_link and all(token.revoked_at for token in service.tokens.all()):
             out.warn("there is no token yet; make one with `storyproof tokens create OWNER --folder .`")
-        server = Server(service)
+        link = None if no_link else Link(own_token(project))
+        server = Server(service, link, [host])
         with contextlib.suppress(KeyboardInterrupt):
+            if link:
+                page = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)
+                (out.stream if out.json else out.write)(f"Open the page: {page}/?token={link.secret}\n")
             log.info("instance %s is listening on %s", service.instance, url)
             server.run([listener])
+
+
+def _url(address: str, port: int) -> str:
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
 @contextlib.contextmanager

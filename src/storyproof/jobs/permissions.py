@@ -37,7 +37,7 @@ def own_token(project: Project) -> Token:
     """For whoever started the service: all that their project's settings name. No stored token can have its owner."""
     settings = project.settings
     named = (*settings.stories, settings.code, settings.tests, settings.generate.folder)
-    folders = tuple(_real(path) for path in (project.root, *named) if path)
+    folders = tuple(real(path) for path in (project.root, *named) if path)
     return Token(id="link", owner="(link)", providers=PROVIDERS, folders=folders, created_at=datetime.now(UTC))
 
 

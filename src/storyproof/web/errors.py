@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
@@ -16,11 +16,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from storyproof.domain.job import Failure
 from storyproof.errors import InputError, MachineError, StoryproofError
 from storyproof.jobs.failures import failure_of, log
+from storyproof.web.guard import is_api
+from storyproof.web.page.rendering import view
 
 _STATUSES = {
     "unauthenticated": 401,
     "model_not_allowed": 403,
     "path_not_allowed": 403,
+    "host_not_allowed": 403,
+    "origin_not_allowed": 403,
     "job_not_found": 404,
     "idempotency_conflict": 409,
     "job_not_finished": 409,
@@ -28,8 +32,24 @@ _STATUSES = {
     "request_too_large": 413,
     "queue_full": 429,
 }
+_STATUSES_OF_THE_PAGE = {
+    **dict.fromkeys(("unknown_story", "unknown_run", "unknown_plan", "unknown_pattern"), 404),
+    **dict.fromkeys(("story_exists", "story_elsewhere", "changed_meanwhile"), 409),
+}
 _ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "5"}}
-_ON_EVERY_REPLY = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; "
+    "base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+)
+_ON_EVERY_REPLY = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": _POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
 
 
 class Refusal(BaseModel):
@@ -60,18 +80,28 @@ def _codes(status: int) -> list[str]:
     return [code for code, known in _STATUSES.items() if known == status]
 
 
-def _reply(error: Exception) -> JSONResponse:
+def _reply(request: Request, error: Exception) -> Response:
     failure = failure_of(error)
-    if failure.code in _STATUSES or not isinstance(error, MachineError):
-        return refusal(_STATUSES.get(failure.code, 422 if isinstance(error, InputError) else 500), failure)
-    log.error("%s", failure.message)  # it names the database, which is no business of a stranger
-    return refusal(503, Failure(code=failure.code, message="the service cannot work just now; try again later"))
+    usual = 422 if isinstance(error, InputError) else 503 if isinstance(error, MachineError) else 500
+    status = (_STATUSES | _STATUSES_OF_THE_PAGE).get(failure.code, usual)
+    if status == 503 and not getattr(request.state, "is_viewer", False):
+        log.error("%s", failure.message)  # it names the database, which is no business of a stranger
+        failure = Failure(code=failure.code, message="the service cannot work just now; try again later")
+    return _for_its_reader(request, status, failure)
 
 
-async def _no_such_route(request: Request, error: Exception) -> JSONResponse:
+def _for_its_reader(request: Request, status: int, failure: Failure) -> Response:
+    if is_api(request.scope["path"]) or "text/html" not in request.headers.get("accept", ""):
+        return refusal(status, failure)
+    reply = view(request, "refusal.html", status, failure=failure, code=status)
+    reply.headers.update(_ADVICE.get(status, {}))
+    return reply
+
+
+async def _no_such_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     unknown = StoryproofError("unknown_route", "there is no such path or method; /openapi.json lists them")
-    reply = refusal(error.status_code, failure_of(unknown))
+    reply = _for_its_reader(request, error.status_code, failure_of(unknown))
     reply.headers.update(error.headers or {})
     for template, methods in request.app.openapi()["paths"].items():
         if compile_path(template)[0].match(request.scope["path"]):
@@ -79,14 +109,15 @@ async def _no_such_route(request: Request, error: Exception) -> JSONResponse:
     return reply
 
 
-async def _bad_parameter(request: Request, error: Exception) -> JSONResponse:
+async def _bad_parameter(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
     first = error.errors()[0]
-    return _reply(InputError("invalid_request", f"{first['loc'][-1]}: {first['msg']}; /openapi.json describes it"))
+    remedy = "/openapi.json describes it" if is_api(request.scope["path"]) else "correct the address"
+    return _reply(request, InputError("invalid_request", f"{first['loc'][1]}: {first['msg']}; {remedy}"))
 
 
 class _Discreet:
-    """Answers every exception itself, so that the server never logs one's message. It also keeps caches away."""
+    """Answers every exception itself, so that the server never logs one's message. It also sets the headers."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -106,6 +137,6 @@ class _Discreet:
         except ClientDisconnect:
             return
         except Exception as error:
-            reply = _reply(error)
+            reply = _reply(Request(scope), error)
             if not started:
                 await reply(scope, receive, sending)

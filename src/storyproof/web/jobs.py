@@ -46,7 +46,7 @@ async def submit_job(
     key: Annotated[str, Header(alias="Idempotency-Key", max_length=255)] = "",
 ) -> Job:
     """Queue a job. The same owner, key and request give the same job again."""
-    body = await _bounded_body(request, service.settings.request_mb)
+    body = await bounded_body(request, service.settings.request_mb)
     job, is_new = await run_in_threadpool(lambda: service.submit(caller, parse_job(body), key))
     response.status_code = 202 if is_new else 200
     response.headers["Location"] = f"{router.prefix}/{job.id}"
@@ -91,8 +91,8 @@ def cancel_job(service: Service, caller: Caller, id: str) -> Job:
     return service.cancel(caller, id)
 
 
-async def _bounded_body(request: Request, megabytes: float) -> bytes:
-    remedy = "send fewer cases, or raise serve.request_mb"
+async def bounded_body(request: Request, megabytes: float) -> bytes:
+    remedy = "send less at once, or raise serve.request_mb"
     too_large = InputError("request_too_large", f"the request is over {megabytes:g} MB; {remedy}")
     if int(request.headers.get("content-length", 0)) > megabytes * MEGABYTE:
         raise too_large

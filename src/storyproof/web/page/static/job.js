@@ -1,0 +1,51 @@
+// Follows a job's events until it ends, and then shows what it made.
+import { attempt, element, load, one, send, swap, toast } from "./page.js";
+
+const MOST_PIECES = 4000;
+const job = one("#state").dataset.follow;
+const stages = new Map();
+
+function enter(name, detail) {
+  if (!stages.has(name)) {
+    stages.set(name, one("#stages").appendChild(element("li", "", element("span", "", name), element("small", ""))));
+  }
+  for (const [each, item] of stages) item.ariaCurrent = each === name ? "step" : null;
+  stages.get(name).lastChild.textContent = detail;
+}
+
+function write(text) {
+  const box = one("#tokens");
+  const isAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 30;
+  box.append(text);
+  if (box.childNodes.length > MOST_PIECES) box.firstChild.remove();
+  if (isAtEnd) box.scrollTop = box.scrollHeight;
+}
+
+async function finish(state) {
+  one("#live").dataset.ended = state;
+  one("#live").hidden = !stages.size;
+  swap(await load(location.pathname), "state", "outcome");
+}
+
+function follow() {
+  const events = new EventSource(`/v1/jobs/${job}/events`);
+  const on = (name, handle) => events.addEventListener(name, (event) => handle(JSON.parse(event.data)));
+  on("token", ({ text }) => write(text));
+  on("stage", ({ story, stage }) => enter(stage.replaceAll("_", " "), story));
+  on("progress", ({ stage, done, total, unit }) => enter(stage, total ? `${done} of ${total} ${unit}` : ""));
+  on("status", ({ state }) => {
+    if (state === "queued" || state === "running") return void (one("#state-word").textContent = state);
+    events.close();
+    finish(state).catch((error) => toast(error.message, { stays: true }));
+  });
+  events.onopen = () => toast("");
+  events.onerror = () => toast("The connection was lost. Is `storyproof serve` still running?", { stays: true });
+  one("#cancel").addEventListener("click", ({ currentTarget: button }) =>
+    attempt(button, async () => {
+      await send(`/v1/jobs/${job}/cancel`);
+      Object.assign(button, { disabled: true, textContent: "Cancelling…" });
+    }),
+  );
+}
+
+if (job) follow();
