@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from storyproof.domain.health import Check
 from storyproof.errors import StoryproofError
 from storyproof.models.health import check_model
 from storyproof.sandbox import check_python, check_sandbox
+from storyproof.settings.routing import is_auto
 from storyproof.workspace.project import Project
 
 
@@ -21,7 +23,7 @@ def diagnose(flags: Mapping[str, Any] | None = None) -> Iterator[Check]:
     settings = project.settings
     checks: dict[str, Callable[[], Check]] = {
         "settings": lambda: _check_settings(project),
-        "model": lambda: check_model(project.settings.models),
+        "model": lambda: _check_routing(project) if is_auto(settings.model) else check_model(settings.models),
         "sandbox": lambda: check_sandbox(settings.sandbox),
         "interpreter": lambda: check_python(project.root, settings.verify.python),
         "store": lambda: _check_store(project),
@@ -48,6 +50,17 @@ def _check_settings(project: Project) -> Check:
             "settings", False, f"not found: {', '.join(missing)}", "correct `stories` or `code` in the settings"
         )
     return Check("settings", True, str(project.settings_file or "no settings file; `storyproof init` writes one"))
+
+
+def _check_routing(project: Project) -> Check:
+    """The model that `auto` would ask first for `prove`."""
+    from storyproof.workspace.proficiency import explain_routing
+
+    (choice,) = explain_routing(project, category="tests", limit=0)["next"]
+    if choice["model"] is None:
+        return Check("model", False, "auto has no model to choose", "`storyproof models list` says why")
+    check = check_model(project.settings.models, choice["model"])
+    return replace(check, detail=f"auto would ask {choice['model']} first; {check.detail}")
 
 
 def _check_store(project: Project) -> Check:

@@ -22,14 +22,16 @@ class Router:
         self._settings = settings
         self._store = store
         self._listing = functools.cache(lambda model: listing(model, settings, permitted))
-        self._used = [model for model, _ in store.evidence.subjects()] if store else []
+        self.subjects = store.evidence.subjects() if store else []
+        self._used = {model: base_model(model) for model, _ in self.subjects}
 
     def registry(self) -> list[Listing]:
         sightings = self._store.routings.sightings() if self._store else {}
         return [as_last_seen(self._listing(name), sightings) for name in known_models(self._settings, self._used)]
 
     def estimate(self, model: str, category: str, parameters: int | None) -> Estimate:
-        kin = {other for other in self._used if base_model(other) == base_model(model)}
+        own = base_model(model)
+        kin = {other for other, base in self._used.items() if base == own}
         track = self._store.evidence.track(model, category, window=WINDOW, kin=kin) if self._store else Track()
         return estimate(track, parameters)
 
