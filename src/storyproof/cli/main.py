@@ -34,6 +34,7 @@ COMMANDS = {
     "eval": "Score the code that models write.",
     "runs": "List, show, rerun, compare and gate stored runs.",
     "graph": "Query the graph of runs, or write it to Neo4j.",
+    "models": "Show how well each model does, and why auto chooses one.",
     "patterns": "Keep, judge and share reusable ways to test.",
     "hook": "Give a coding agent patterns, and learn from its tasks.",
     "report": "Write the traceability matrix as one HTML file.",
