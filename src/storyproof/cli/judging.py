@@ -17,7 +17,7 @@ _PATH = click.Path(path_type=Path)
 model_option = click.option(
     "--model",
     metavar="NAME",
-    help="local:NAME_OR_GGUF, ollama:NAME, openai:NAME, anthropic:NAME, command:NAME or none.",
+    help="local:NAME_OR_GGUF, ollama:NAME, openai:NAME, anthropic:NAME, command:NAME, auto or none.",
 )
 
 target_option = click.option(

@@ -119,8 +119,14 @@ def command(
         out.warn(warning)
     count = f"{len(left)} dispute{'s are' if len(left) > 1 else ' is'} open."
     out.line(f"{count} {_HOW_TO_ANSWER}" if left and not asking else count if left else "No dispute is open.")
-    out.document({"disputes": [d.as_json() for d in left], "decisions": sitting.decisions, "forgotten": forgotten})
+    disputes = [dispute.as_json() | {"written_by": _author(review, dispute)} for dispute in left if out.json]
+    out.document({"disputes": disputes, "decisions": sitting.decisions, "forgotten": forgotten})
     return None
+
+
+def _author(review: "Review", dispute: "Dispute") -> dict[str, object] | None:
+    author = review.written_by(dispute)
+    return {"model": author.model, "score": author.score, "samples": author.samples} if author else None
 
 
 def _check_usage(
@@ -178,6 +184,8 @@ class _Sitting:
         more = [f"{f.input}: expected {f.expected}, got {f.actual}" if f.check else f.input for f in others]
         more[_MORE_SHOWN:] = [f"and {len(more) - _MORE_SHOWN} more"] * (len(more) > _MORE_SHOWN)
         regression = "; it used to pass" if any(failure.regression for failure in dispute.failures) else ""
+        author = self.review.written_by(dispute)
+        record = f", which scores {author.score:.2f} over {author.samples} so far" if author and author.samples else ""
         rows = {
             "Criterion": dispute.criterion.wording,
             "Rule": dispute.rule.in_words() if dispute.rule else "",
@@ -187,6 +195,7 @@ class _Sitting:
             "Expected": first.expected,
             "Actual": first.actual,
             "Also": "\n".join(more),
+            "Written by": (author.model if author else "") + record,
             "Beware": "\n".join(self.review.warnings_about(dispute)),
         }
         self.out.line((dispute.id, "bold"), (f"  ({number} of {total})", "dim"))

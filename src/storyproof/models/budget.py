@@ -27,6 +27,15 @@ class Budget:
         """A call whose cost was never reported counts at its worst case."""
         return self._spent
 
+    @property
+    def is_over(self) -> bool:
+        """Whether `check` would raise, so that not even a free call could be made."""
+        try:
+            self.check()
+        except BudgetError:
+            return True
+        return False
+
     def cancel(self) -> None:
         self._cancelled = True
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from storyproof.domain.artifact import Decision, Item
-from storyproof.domain.evidence import Mark
+from storyproof.domain.evidence import Mark, Proficiency
 from storyproof.domain.lock import Lock
 from storyproof.domain.story import Criterion
 from storyproof.domain.verdicts import Verification
@@ -34,8 +34,19 @@ def credit_verdicts(project: Project, lock: Lock, verification: Verification) ->
 def credit_review(project: Project, criterion: Criterion, *, upheld: bool) -> None:
     """A test that revealed a real bug is a success, and one that had to be corrected a failure."""
     if project.has_history:
-        with project.open_store() as store:
+        with contextlib.suppress(MachineError), project.open_store() as store:  # the answer is in the lock file
             _credit(store, {work_on(criterion): (Mark.SUCCEEDED if upheld else Mark.FAILED, "")})
+
+
+def author_of(project: Project, criterion: Criterion) -> Proficiency | None:
+    """The model that wrote a criterion's guesses, with its score at such work, for whoever must judge them."""
+    if not project.has_history:
+        return None
+    with project.open_store() as store:
+        for author in store.evidence.authors([work_on(criterion)]).values():
+            own = (s for s in store.evidence.scores() if (s.model, s.category) == (author.model, author.category))
+            return next(own, Proficiency(author.model, author.category))
+    return None
 
 
 def credit_item(store: "Store", kind: str, item: Item, *, edited: bool) -> None:

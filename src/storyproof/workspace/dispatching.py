@@ -24,7 +24,7 @@ from storyproof.models.budget import Budget
 from storyproof.models.catalogue import spelled
 from storyproof.models.gateway import Gateway
 from storyproof.models.privacy import is_named
-from storyproof.models.request import Exchange, ModelInfo, PlannedCall, Receipt, Usage
+from storyproof.models.request import Exchange, ModelInfo, PlannedCall, Receipt, UnusableReply, Usage
 from storyproof.settings.routing import is_auto
 from storyproof.workspace.project import Project
 
@@ -149,36 +149,39 @@ class Dispatcher:
         model: str | None = None,
         story: str = "",
         tokens: int = 0,
-        falls_short: Callable[[Attempt[_Result]], bool] = lambda attempt: False,
+        shortfall: Callable[[Attempt[_Result]], int] = lambda attempt: 0,
     ) -> Attempt[_Result]:
         """Do a task. `work` gets a model's name, for `gateway`, and under `auto` may be called again with another.
 
-        That happens when it raises a model's failure or its result `falls_short`, so it must write nothing before it
-        has succeeded. `tokens` is the context that it needs at least. Tasks that run at once each name their `story`.
+        That happens when it raises a model's failure or its result has a `shortfall`, so it must write nothing before
+        it has succeeded. The result with the least shortfall stands. `tokens` is the context that the task needs at
+        least. Tasks that run at once each name their `story`.
         """
         model = self._project.settings.model if model is None else model
         if not is_auto(model):
             return self._attempt(work, model, story, [], escalated=False)
         setbacks: list[Setback] = []
-        standing: Attempt[_Result] | None = None
+        short: list[Attempt[_Result]] = []
         failure: StoryproofError | None = None
         while model := (decision := self._decide(story, tokens, setbacks)).model:
             receipts: list[Receipt] = []
             try:
-                standing = self._attempt(work, model, story, receipts, escalated=any(not s.trouble for s in setbacks))
+                attempt = self._attempt(work, model, story, receipts, escalated=any(not s.trouble for s in setbacks))
             except (InputError, MachineError):
                 raise
             except StoryproofError as error:
-                self._budget.check()
+                if self._budget.is_over:
+                    raise
                 failure = error
-                slipped = receipts and receipts[-1].answered and receipts[-1].error
+                slipped = isinstance(error, UnusableReply) or any(r.answered and r.error for r in receipts[-1:])
                 setbacks.append(Setback(model, "" if slipped else error.code))
             else:
-                if not falls_short(standing):
-                    return standing
-                setbacks.append(Setback(model))
-        if standing:
-            return standing
+                if not shortfall(attempt):
+                    return attempt
+                short.append(attempt)
+                setbacks.append(Setback(model, next((r.error for r in receipts if not r.answered), "")))
+        if short:
+            return min(reversed(short), key=shortfall)
         raise failure or _nobody(decision)
 
     def sign(self, attempt: Attempt[_Result], works: Mapping[str, Sequence[str]]) -> None:

@@ -33,4 +33,5 @@ def mutate(
             executor=project.executor,
             on_progress=on_progress,
         )
+        store.evidence.fold()
         return report.model_copy(update={"run": store.save_run(report.kind, report.document(), summary=report.tally)})

@@ -8,9 +8,10 @@ from pathlib import Path
 from storyproof.domain.plan import Plan
 from storyproof.domain.plan_request import PlanRequest
 from storyproof.domain.progress import OnProgress, silent
-from storyproof.errors import InputError
+from storyproof.errors import InputError, ModelError
 from storyproof.formats.sources import ReadOptions
 from storyproof.models.budget import Budget
+from storyproof.plan.errors import PlanError
 from storyproof.plan.errors import PlanError
 from storyproof.plan.exports import WRITERS
 from storyproof.plan.job import plan_usage, run_job
@@ -70,7 +71,10 @@ def plan_tasks(
             )
 
         try:
+            try:
             planned = dispatcher.attempt(work).result
+        except ModelError as error:  # every failure of a job itself is a PlanError
+            raise PlanError("capacity_or_unsupported_backend", error.message) from None
         except PlanError as error:
             if error.invalid_answer:
                 lessons.of_plan(valid=False)

@@ -153,13 +153,14 @@ def _attempted(
     def work(model: str) -> Work:
         return _prepared(story, ledger, renewal(dispatcher.gateway(model)), approach)
 
-    def falls_short(attempt: Attempt[Work]) -> bool:
-        """Whether a criterion is left with a gap, and the model was at fault, or too small to be asked freely."""
+    def shortfall(attempt: Attempt[Work]) -> int:
+        """The criteria that are left with a gap, if the model was at fault or too small to be asked freely."""
         renewed, info = attempt.result.renewed, dispatcher.gateway(attempt.model).described
-        has_gaps = renewed and any(entry.gaps and not entry.source for entry in renewed.criteria.values())
-        return bool(has_gaps and (attempt.slipped or (info and info.small)))
+        if renewed and (attempt.slipped or (info and info.small)):
+            return sum(1 for entry in renewed.criteria.values() if entry.gaps and not entry.source)
+        return 0
 
-    return dispatcher.attempt(work, story=story.key, tokens=tokens_of(story), falls_short=falls_short)
+    return dispatcher.attempt(work, story=story.key, tokens=tokens_of(story), shortfall=shortfall)
 
 
 def _written_anew(attempt: Attempt[Work], ledger: Ledger) -> dict[str, list[str]]:

@@ -95,7 +95,7 @@ def _attempted(
         lambda model: _read(story, ledger, service, dispatcher.gateway(model), regenerate, on_progress),
         story=story.key,
         tokens=tokens_of(story),
-        falls_short=lambda attempt: attempt.slipped and any(c.gaps for c in attempt.result[1].criteria.values()),
+        shortfall=lambda attempt: sum(1 for c in attempt.result[1].criteria.values() if c.gaps and attempt.slipped),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from storyproof.domain.evidence import Proficiency
 from storyproof.domain.lock import digest
 from storyproof.domain.pattern import WARNING
 from storyproof.domain.progress import OnProgress, silent
@@ -19,7 +20,7 @@ from storyproof.generate.review.bug_reports import bug_report
 from storyproof.generate.review.disputes import Dispute, Failure, group_failures
 from storyproof.workspace.authoring import Author
 from storyproof.workspace.briefs import read_brief
-from storyproof.workspace.crediting import credit_review
+from storyproof.workspace.crediting import author_of, credit_review
 from storyproof.workspace.deciding import Decider, rendered_checks
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.lessons import learn_from_corrected, learn_from_upheld
@@ -81,6 +82,10 @@ class Review:
         return [
             pattern["text"] for pattern in relevant_patterns(self._project, dispute.criterion.wording, type=WARNING)
         ]
+
+    def written_by(self, dispute: Dispute) -> Proficiency | None:
+        """The model that made the guess, with its score so far, if this data folder knows it."""
+        return author_of(self._project, dispute.criterion)
 
     def uphold(self, dispute: Dispute) -> Path:
         """The code is wrong. Returns the bug report that was drafted."""

@@ -41,7 +41,7 @@ def mark_of_tests(result: CriterionResult) -> tuple[Mark, str] | None:
     if not outcomes or result.verdict is Verdict.STALE:
         return None
     if Outcome.FAILED in outcomes:
-        return Mark.UNVERIFIABLE, "awaits_review"
+        return Mark.UNVERIFIABLE, "disputed"
     if Outcome.BLOCKED in outcomes:
         lacks_package = any(_LACKS_PACKAGE.search(test.message) for test in result.tests)
         return Mark.UNVERIFIABLE, "missing_package" if lacks_package else "environment"

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from storyproof.domain.evidence import Checker, Evidence, Sighting
 from storyproof.domain.progress import OnProgress, Progress
@@ -15,7 +16,9 @@ from storyproof.learning.proficiency.outcomes import reply_id
 from storyproof.models.catalogue import spelled
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import Receipt
-from storyproof.store.runs import Store
+
+if TYPE_CHECKING:
+    from storyproof.store.runs import Store
 
 
 class Recorder:
@@ -23,7 +26,7 @@ class Recorder:
 
     def __init__(
         self,
-        open_store: Callable[[], Store],
+        open_store: Callable[[], "Store"],
         category: str,
         on_progress: OnProgress,
         tight_cap: int | None = None,
@@ -39,7 +42,7 @@ class Recorder:
         self._unjudged: list[tuple[Evidence, Receipt]] = []
 
     @property
-    def store(self) -> Store:
+    def store(self) -> "Store":
         with self._opening:
             self._store = self._store or self._open_store()
             return self._store

@@ -14,7 +14,7 @@ HALF_LIFE = 20  # observations
 WINDOW = 6 * HALF_LIFE  # older ones would weigh under 2% together
 
 _SPREAD = 2.0  # standard deviations from a rate to either of its bounds
-_ALARM = 2.5  # more, since many stretches are looked at
+_ALARM = 3.5  # standard deviations that make a drop; many stretches are looked at
 _STRETCH = 10
 _BENCHMARK_WEIGHT = 30  # a benchmark is other work than the user's, so it is worth no more outcomes than this
 _SIZE_WEIGHT = 16
@@ -36,6 +36,9 @@ class Rate:
 
     def __mul__(self, other: "Rate") -> "Rate":
         return Rate(self.value * other.value, self.low * other.low, self.high * other.high, self.samples)
+
+    def at_most(self, ceiling: float) -> "Rate":
+        return Rate(min(self.value, ceiling), min(self.low, ceiling), min(self.high, ceiling), self.samples)
 
     def document(self) -> dict[str, float]:
         return {name: round(value, 4) for name, value in vars(self).items()}
@@ -67,7 +70,11 @@ def estimate(track: Track, parameters: int | None = None) -> Estimate:
         for trial in track.outcomes[:WINDOW]
     ]
     replies = [(sound, 1) for sound in track.well_formed[:WINDOW]]
-    return Estimate(_rate(replies, guess=0.98), _rate(outcomes, guess=0.5, prior=prior))
+    first_hand = [trial.succeeded for trial in track.outcomes[:WINDOW] if not trial.escalated]
+    return Estimate(
+        _rate(replies, guess=0.98).at_most(_after_a_drop(track.well_formed[:WINDOW])),
+        _rate(outcomes, guess=0.5, prior=prior).at_most(_after_a_drop(first_hand)),
+    )
 
 
 def _rate(newest_first: Sequence[_Seen], *, guess: float, prior: _Seen = (0, 0)) -> Rate:
@@ -75,21 +82,21 @@ def _rate(newest_first: Sequence[_Seen], *, guess: float, prior: _Seen = (0, 0))
     good, total = guess * _GUESS_WEIGHT, float(_GUESS_WEIGHT)
     for (share, weight), fading in zip([*newest_first, prior], _FADING, strict=False):
         good, total = good + share * weight * fading, total + weight * fading
-    high = min(_bound(good, total, _SPREAD), _ceiling(newest_first, guess))
-    value = min(good / total, high)
-    return Rate(value, min(_bound(good, total, -_SPREAD), value), high, len(newest_first))
-
-
-def _ceiling(newest_first: Sequence[_Seen], guess: float) -> float:
-    """After a long good record the faded rate sinks slowly, so each latest stretch also bounds it by itself."""
-    good, total, ceiling = guess * _GUESS_WEIGHT, float(_GUESS_WEIGHT), 1.0
-    for length, (share, weight) in enumerate(newest_first, 1):
-        good, total = good + share * weight, total + weight
-        if length % _STRETCH == 0:
-            ceiling = min(ceiling, _bound(good, total, _ALARM))
-    return ceiling
-
-
-def _bound(good: float, total: float, deviations: float) -> float:
     mean = good / total
-    return min(max(mean + deviations * math.sqrt(mean * (1 - mean) / (total + 1)), 0.0), 1.0)
+    margin = _SPREAD * math.sqrt(mean * (1 - mean) / (total + 1))
+    return Rate(mean, max(mean - margin, 0.0), min(mean + margin, 1.0), len(newest_first))
+
+
+def _after_a_drop(newest_first: Sequence[bool]) -> float:
+    """The rate of the latest stretch if it is worse than what came before by more than chance explains, else 1.
+
+    A faded rate sinks slowly after a long good record, and a model that has changed deserves no benefit of the doubt.
+    """
+    count, good, rate = len(newest_first), sum(newest_first), 1.0
+    for length in range(_STRETCH, count - _STRETCH + 1, _STRETCH):
+        lately = sum(newest_first[:length])
+        drop = (good - lately) / (count - length) - lately / length
+        chance = math.sqrt(good * (count - good) / (count * length * (count - length)))
+        if drop > _ALARM * chance:
+            rate = min(rate, lately / length)
+    return rate

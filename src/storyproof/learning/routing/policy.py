@@ -96,13 +96,14 @@ def decide(
 
 
 def _cheapest_good(free: Sequence[Candidate], asked: float) -> tuple[Candidate, str]:
-    """A model gets the benefit of the doubt, since only traffic can end the doubt."""
-    for candidate in free:
-        if candidate.quality.high >= asked:
-            meets = "meets" if candidate.quality.value >= asked else "may meet"
-            return candidate, f"{_named(candidate)} is the cheapest that {meets} the quality of {asked:g}"
+    """A model gets the benefit of the doubt if that saves money, since only traffic can end the doubt."""
+    if plausible := [candidate for candidate in free if candidate.quality.high >= asked]:
+        cheapest = [candidate for candidate in plausible if candidate.cost == plausible[0].cost]
+        good = [candidate for candidate in cheapest if candidate.quality.value >= asked]
+        chosen = good[0] if good else max(cheapest, key=lambda candidate: candidate.quality.value)
+        return chosen, f"{_named(chosen)} is the cheapest that {'meets' if good else 'may meet'} a quality of {asked:g}"
     best = max(free, key=lambda candidate: candidate.quality.high)
-    return best, f"no model is known to meet the quality of {asked:g}, and {_named(best)} comes nearest"
+    return best, f"no model is known to meet a quality of {asked:g}, and {_named(best)} comes nearest"
 
 
 def _successor(free: Sequence[Candidate], failed: Sequence[Candidate], asked: float) -> tuple[Candidate | None, str]:

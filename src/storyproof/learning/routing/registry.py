@@ -27,7 +27,7 @@ _PACKAGING = re.compile(r"(\.gguf|[:-]latest|[:-]cloud|[-_.](i?q\d\w*|b?fp?16)|-
 class Listing:
     """One model. `obstacle` says why it cannot be used, and `trouble` how it failed in the last few minutes.
 
-    `context` is only presumed until the model has been `described` by its provider.
+    Unless the model can be `described` without contacting it, its `context` is as presumed or as last `seen`.
     """
 
     model: str
@@ -36,6 +36,7 @@ class Listing:
     hosted: bool = False
     context: int | None = None
     described: bool = False
+    seen: bool = False
     parameters: int | None = None
     price: PriceSettings | None = None
 
@@ -45,12 +46,13 @@ class Listing:
         return round((tokens.input * self.price.input + tokens.output * self.price.output) / 1e6, 9)
 
     def document(self) -> dict[str, Any]:
+        state = "ready" if self.described or self.seen else "not contacted yet"
         return {
             "model": self.model,
             "provider": provider_of(self.model),
             "base_model": base_model(self.model),
             "available": not (self.obstacle or self.trouble),
-            "status": self.obstacle or (f"failed lately ({self.trouble})" if self.trouble else "ready"),
+            "status": self.obstacle or (f"failed lately ({self.trouble})" if self.trouble else state),
             "hosted": self.hosted,
             "context": self.context,
             "parameters": self.parameters,
@@ -95,13 +97,14 @@ def listing(model: str, settings: Settings, permitted: Collection[str] | None = 
     try:
         with contextlib.closing(make_provider(model, settings.models, silent, keep_prefixes=False)) as provider:
             provider.identity()  # an embedded model's file must be there
-            info = provider.presume()
+            is_known_here = provider_of(model) in ("anthropic", "command")  # describing them contacts nobody
+            info = provider.describe() if is_known_here and privacy.is_allowed(provider) else provider.presume()
             return Listing(
                 model,
                 _obstacle(provider, settings, permitted),
                 hosted=provider.destination.leaves_machine,
                 context=info.context,
-                described=model.removeprefix("local:") in BUILT_IN or settings.models.context is not None,
+                described=is_known_here or model.removeprefix("local:") in BUILT_IN,
                 parameters=info.parameters,
                 price=_price(provider),
             )
@@ -114,7 +117,7 @@ def as_last_seen(listed: Listing, sightings: Mapping[str, Sighting]) -> Listing:
         return listed
     trouble = seen.trouble if 0 <= time.time() - seen.at < REST_SECONDS else ""
     context = listed.context if listed.described else seen.context or listed.context
-    return replace(listed, trouble=trouble, context=context, parameters=listed.parameters or seen.parameters)
+    return replace(listed, trouble=trouble, seen=True, context=context, parameters=listed.parameters or seen.parameters)
 
 
 def _obstacle(provider: Provider, settings: Settings, permitted: Collection[str] | None) -> str:

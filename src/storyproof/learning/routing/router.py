@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from storyproof.domain.evidence import Track
 from storyproof.learning.routing.estimates import WINDOW, Estimate, estimate
@@ -10,7 +11,9 @@ from storyproof.learning.routing.registry import Listing, as_last_seen, base_mod
 from storyproof.models.budget import Budget
 from storyproof.models.provider import Tokens
 from storyproof.settings.loader import Settings
-from storyproof.store.runs import Store
+
+if TYPE_CHECKING:
+    from storyproof.store.runs import Store
 
 TYPICAL_CALL = Tokens(1000, 500)
 
@@ -18,7 +21,7 @@ TYPICAL_CALL = Tokens(1000, 500)
 class Router:
     """Reads the store anew for each decision, so that one story's outcome steers the next. None is an empty store."""
 
-    def __init__(self, settings: Settings, store: Store | None, permitted: Collection[str] | None = None) -> None:
+    def __init__(self, settings: Settings, store: "Store | None", permitted: Collection[str] | None = None) -> None:
         self._settings = settings
         self._store = store
         self._listing = functools.cache(lambda model: listing(model, settings, permitted))
