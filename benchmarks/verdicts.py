@@ -46,7 +46,7 @@ def main() -> int:
     options = _parser().parse_args()
     try:
         contenders = [_contender(name, options) for name in options.contenders]
-        sets = {name: _selected(name, options.only) for name in options.sets or ["story-bench"]}
+        sets = {name: selected(name, options.only) for name in options.sets or ["story-bench"]}
         results = {name: _measure_set(name, items, contenders, options.verbose) for name, items in sets.items()}
         if options.json:
             documents = {name: {it.contender.name: it.document() for it in found} for name, found in results.items()}
@@ -99,7 +99,7 @@ def _contender(name: str, options: argparse.Namespace) -> Contender:
     raise InputError("bad_benchmark", f"--with {name}: choose among storyproof, plain, pynguin and reference")
 
 
-def _selected(name: str, only: list[str]) -> list[Item]:
+def selected(name: str, only: list[str]) -> list[Item]:
     items = [item for item in load_set(name) if not only or item.group in only or any(it in item.name for it in only)]
     if not items:
         raise InputError("bad_benchmark", f"{name}: holds no story that fits; check the folder and --only")
@@ -107,14 +107,14 @@ def _selected(name: str, only: list[str]) -> list[Item]:
 
 
 def _measure_set(name: str, items: list[Item], contenders: list[Contender], verbose: bool) -> list[Standing]:
-    standings = [Standing(it, [row for item in items for row in _measure(it, item)]) for it in contenders]
+    standings = [Standing(it, [row for item in items for row in measure(it, item)]) for it in contenders]
     for standing in standings if verbose else []:
         print(*standing.listing(), "", sep="\n")
     print(table(name, standings), end="\n\n", flush=True)
     return standings
 
 
-def _measure(contender: Contender, item: Item) -> list[Row]:
+def measure(contender: Contender, item: Item) -> list[Row]:
     # The correct code goes first, so that the run that is timed is the one that fills the cache.
     correct = contender.trial(item, item.code)
     rows = [Row(item, bug, contender.trial(item, bug.code), correct) for bug in item.bugs]

@@ -30,6 +30,7 @@ class Storyproof:
     def __init__(self, model: str, cache: Cache, *, mutation: bool = True) -> None:
         self.lacks = frozenset(() if mutation else ("falsely_proven", "proven"))
         self._model, self._cache, self._mutation = model, cache, mutation
+        self._variables: dict[str, str] = {}
         settings = sorted(pair for pair in os.environ.items() if pair[0].startswith("STORYPROOF_"))
         self._version = [_source_digest(), settings, model, mutation]
 
@@ -43,33 +44,34 @@ class Storyproof:
     def _prove(self, item: Item, code: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            item.lay_out(folder, code)
-            self._share_model_cache(folder / ".storyproof")
+            self._lay_out(folder, item, code)
             watch = Stopwatch()
-            proved = _storyproof(folder, "prove", "--model", self._model, mutation=self._mutation)
+            proved = run_storyproof(folder, "prove", "--model", self._model, mutation=self._mutation, **self._variables)
             spent = watch.read()
+            prompts = _prompts(folder / ".storyproof" / "runs" / proved["run"])
             fixed = proved
             if code != item.code:
                 item.lay_out(folder, item.code)
-                fixed = _storyproof(folder, "verify", mutation=False)
+                fixed = run_storyproof(folder, "verify", mutation=False)
         # A cached reply counts for what it took when it was first made, so that a rerun does not flatter the time.
         seconds = spent["seconds"] + proved["usage"]["saved_seconds"]
         cpu_seconds = spent["cpu_seconds"] + proved["usage"]["saved_cpu_seconds"]
         replayed = proved["usage"]["cached_calls"] > 0
         trial = Trial(_observation(proved), _observation(fixed), seconds, cpu_seconds, spent["load"], replayed=replayed)
-        return dataclasses.asdict(trial)
+        return dataclasses.asdict(dataclasses.replace(trial, prompts=prompts))
 
-    def _share_model_cache(self, home: Path) -> None:
-        shared = self._cache.folder.absolute() / "model"
+    def _lay_out(self, folder: Path, item: Item, code: str) -> None:
+        item.lay_out(folder, code)
+        home, shared = folder / ".storyproof", self._cache.folder.absolute() / "model"
         shared.mkdir(parents=True, exist_ok=True)
         home.mkdir()
         (home / "cache").symlink_to(shared)
 
 
-def _storyproof(folder: Path, *words: str, mutation: bool) -> dict[str, Any]:
+def run_storyproof(folder: Path, *words: str, mutation: bool, **variables: str) -> dict[str, Any]:
     command = [str(Path(sys.executable).with_name("storyproof")), *words]
     command += ["story.md", "--code", "app.py", "--tests", "tests", "--json"]
-    variables = {"STORYPROOF_HOME": str(folder / ".storyproof"), "STORYPROOF_VERIFY_MUTATION": str(mutation).lower()}
+    variables |= {"STORYPROOF_HOME": str(folder / ".storyproof"), "STORYPROOF_VERIFY_MUTATION": str(mutation).lower()}
     ended = run_capped(command, folder, variables, CAP_SECONDS)
     if ended is None:
         raise _Failed(f"{words[0]} ran past {CAP_SECONDS} s")
@@ -81,6 +83,12 @@ def _storyproof(folder: Path, *words: str, mutation: bool) -> dict[str, Any]:
     if "error" in document:
         raise _Failed(f"{words[0]}: {document['error']['message']}")
     return document
+
+
+def _prompts(run: Path) -> list[str]:
+    """The text of each call to the model, with its worked examples."""
+    requests = [json.loads(path.read_bytes())["request"] for path in sorted(run.glob("replies/*.json"))]
+    return ["\n".join([*(question for question, _ in it["examples"]), it["prompt"]]) for it in requests]
 
 
 def _observation(document: dict[str, Any]) -> Observation:

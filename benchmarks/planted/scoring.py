@@ -30,6 +30,7 @@ class Trial:
     load: float = 0.0
     error: str = ""
     replayed: bool = False  # whether its times include what cached replies once took
+    prompts: Sequence[str] = ()
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Trial":
