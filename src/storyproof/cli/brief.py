@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.command import storyproof_command
 from storyproof.cli.judging import target_option
 from storyproof.cli.output import Output
@@ -16,7 +17,7 @@ _PATH = click.Path(path_type=Path)
 
 
 @storyproof_command(example="storyproof brief stories/SHOP-12.md --code src --tests tests --json")
-@click.argument("stories", nargs=-1, metavar="STORY...")
+@click.argument("stories", nargs=-1, metavar="STORY...", shell_complete=completion.files)
 @click.option("--code", type=_PATH, help="The file or folder under test.")
 @click.option("--tests", type=_PATH, help="The folder of tests, for its fixtures and lock file.  [default: tests]")
 @target_option

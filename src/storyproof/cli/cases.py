@@ -31,7 +31,8 @@ def command(out: Output, files: tuple[Path, ...], steps: bool, reading: ReadOpti
 
     Reads spreadsheets, CSV, Gherkin, Markdown and the exports of TestRail, Xray, Zephyr, Qase, Allure and TestLink.
     """
-    suite = read_cases(files, reading)
+    with out.working("Reading cases"):
+        suite = read_cases(files, reading)
     notices = show_notices(out, suite.warnings, suite.skipped)
     if out.json:
         cases = [

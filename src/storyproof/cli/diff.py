@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.command import storyproof_command
 from storyproof.cli.generate import show_findings
 from storyproof.cli.output import Output
@@ -23,7 +24,7 @@ _PATH = click.Path(path_type=Path)
 
 
 @storyproof_command(example="storyproof diff stories/SHOP-12.md")
-@click.argument("stories", nargs=-1, metavar="STORY...")
+@click.argument("stories", nargs=-1, metavar="STORY...", shell_complete=completion.files)
 @click.option("--kind", type=click.Choice(list(FRAMEWORKS), case_sensitive=False), help="Only this kind.")
 @click.option("-o", "--output", type=_PATH, help="Only the artifacts in this folder.")
 @click.option("--tests", type=_PATH, help="The folder of tests that `prove` wrote.")
@@ -54,7 +55,8 @@ def command(
     backlog = order.backlog(project)
     for warning in backlog.warnings:
         out.warn(str(warning))
-    previews = preview(project, order, backlog.stories)
+    with out.working("Comparing"):
+        previews = preview(project, order, backlog.stories)
     for found in previews:
         _show(out, found)
     missing = [story.key for story in backlog.stories if all(found.story != story.key for found in previews)]

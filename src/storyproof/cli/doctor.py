@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.command import storyproof_command
 from storyproof.cli.output import Output
 from storyproof.errors import MachineError
@@ -12,7 +13,9 @@ from storyproof.workspace.diagnosis import diagnose
 
 @storyproof_command(example="storyproof doctor --model ollama:qwen3")
 @click.option("--model", metavar="MODEL", help="Check this model, not the one in the settings.")
-@click.option("--python", metavar="PATH", help="Check this interpreter, not the project's own.")
+@click.option(
+    "--python", metavar="PATH", shell_complete=completion.files, help="Check this interpreter, not the project's own."
+)
 def command(out: Output, model: str | None, python: str | None) -> int:
     """Check the settings, model, sandbox, interpreter and store, and give a remedy for each fault.
 

@@ -44,7 +44,8 @@ def command(
     JSONL of the generated cases that were accepted, and needs no FILES.
     """
     output = None if output == Path("-") else output
-    export = export_cases(Project.find(), files, format=format, output=output, stories=stories, reading=reading)
+    with out.working("Exporting"):
+        export = export_cases(Project.find(), files, format=format, output=output, stories=stories, reading=reading)
     notices = show_notices(out, (), export.skipped)
     for warning in export.warnings:
         out.warn(warning)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.command import storyproof_command
 from storyproof.cli.judging import budget_options, model_option
 from storyproof.cli.output import Output
@@ -37,7 +38,7 @@ def order_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options that say what to generate. They arrive as `project` and `order`."""
     frameworks = [name for names in FRAMEWORKS.values() for name in names]
 
-    @click.argument("stories", nargs=-1, metavar="STORY...")
+    @click.argument("stories", nargs=-1, metavar="STORY...", shell_complete=completion.files)
     @click.option(
         "--kind", type=click.Choice(list(FRAMEWORKS), case_sensitive=False), default="cases", show_default=True
     )

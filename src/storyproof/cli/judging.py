@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.services import service_flags, service_options
 from storyproof.cli.stories import reading_options
 from storyproof.domain.verdicts import Verdict
@@ -17,6 +18,7 @@ _PATH = click.Path(path_type=Path)
 model_option = click.option(
     "--model",
     metavar="NAME",
+    shell_complete=completion.models,
     help="local:NAME_OR_GGUF, ollama:NAME, openai:NAME, anthropic:NAME, command:NAME, auto or none.",
 )
 
@@ -35,7 +37,7 @@ def _verdicts(context: click.Context, option: click.Parameter, lists: tuple[str,
 def judging_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add the stories, code, tests and ways of running them. They arrive as `project` and `brief`."""
 
-    @click.argument("stories", nargs=-1, metavar="STORY...")
+    @click.argument("stories", nargs=-1, metavar="STORY...", shell_complete=completion.files)
     @click.option("--code", type=_PATH, help="The file or folder under test.")
     @click.option("--tests", type=_PATH, help="The folder or file of tests.")
     @click.option("--python", type=_PATH, help="The interpreter for the tests.  [default: the project's, else ours]")
@@ -51,6 +53,7 @@ def judging_options(function: Callable[..., Any]) -> Callable[..., Any]:
         multiple=True,
         metavar="VERDICTS",
         callback=_verdicts,
+        shell_complete=completion.verdicts,
         help="The verdicts that fail the run, by commas, or none.  [default: stale, violated, blocked, regressions]",
     )
     @service_options

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.command import storyproof_command
 from storyproof.cli.output import Output
 from storyproof.cli.stories import reading_options
@@ -13,7 +14,7 @@ _PATH = click.Path(path_type=Path)
 
 
 @storyproof_command(example="storyproof lint stories/shipping.md\nstoryproof lint stories/ --code src --strict")
-@click.argument("stories", nargs=-1, metavar="STORY...")
+@click.argument("stories", nargs=-1, metavar="STORY...", shell_complete=completion.files)
 @click.option("--code", type=_PATH, help="The code under test. Its signatures let the rules be tried on inputs.")
 @click.option("--tests", type=_PATH, help="The tests whose lock file holds questions from review.  [default: found]")
 @click.option("--strict", is_flag=True, help="Exit with 1 on any question, and not only on a contradiction.")
@@ -31,7 +32,8 @@ def command(
     from storyproof.workspace.project import Project
     from storyproof.workspace.verifying import Brief
 
-    linted = lint(Project.find(), Brief(stories, code, tests, reading))
+    with out.progress() as on_progress:
+        linted = lint(Project.find(), Brief(stories, code, tests, reading), on_progress)
     for warning in linted.warnings:
         out.warn(warning)
     for finding in linted.findings:

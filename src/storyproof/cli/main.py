@@ -96,6 +96,10 @@ def storyproof() -> None:
     """Turn a user story into tests and say, for each acceptance criterion, whether the code honours it.
 
     Exit status: 0 done, 1 a failing verdict, 2 bad input or usage, 3 a model, budget or environment failure.
+
+    \b
+    To complete commands in bash (or with zsh_source, in zsh):
+      eval "$(_STORYPROOF_COMPLETE=bash_source storyproof)"
     """
 
 

@@ -82,6 +82,15 @@ class Output:
             yield on_progress
 
     @contextlib.contextmanager
+    def working(self, stage: str) -> Iterator[None]:
+        """Show a bar for work that cannot say how far it is."""
+        from storyproof.domain.progress import Progress
+
+        with self.progress() as on_progress:
+            on_progress(Progress(stage))
+            yield
+
+    @contextlib.contextmanager
     def reserving_stdout(self) -> Iterator[None]:
         """With `--json`, send to stderr whatever libraries, C code and child processes print."""
         if not self.json:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.command import storyproof_command, storyproof_group
 from storyproof.cli.output import Output
 from storyproof.domain.pattern import SCOPES
@@ -131,7 +132,8 @@ def experiences(out: Output, limit: int) -> None:
 @storyproof_command(group=command, name="dream", example="storyproof patterns dream")
 def dream(out: Output) -> None:
     """Merge similar experiences, retire dead patterns, and write insights to apply or dismiss."""
-    dreamt = patterns.dream(Project.find())
+    with out.working("Looking over the patterns"):
+        dreamt = patterns.dream(Project.find())
     out.document(dreamt)
     out.line(f"Merged {dreamt['merged']} experience(s), and retired {len(dreamt['retired'])} pattern(s).")
     for pattern in dreamt["retired"]:
@@ -182,7 +184,7 @@ def export(out: Output, file: Path | None, output: Path | None) -> None:
 
 
 @storyproof_command(group=command, name="import", example="storyproof patterns import team-patterns.json")
-@click.argument("file")
+@click.argument("file", shell_complete=completion.files)
 def import_command(out: Output, file: str) -> None:
     """Add the patterns of an exported FILE. Those that are here already keep their records. - is standard input."""
     result = patterns.import_patterns(Project.find(), file)

@@ -38,7 +38,8 @@ def command(out: Output, run: str | None, output: Path) -> None:
     if out.json and file is None:
         raise click.UsageError("--json already uses stdout; name a file with -o")
     project = Project.find()
-    matrix = matrix_to_report(project, run, file)
+    with out.working("Gathering verdicts"):
+        matrix = matrix_to_report(project, run, file)
     for warning in matrix.warnings:
         out.warn(warning)
     html = report_html(matrix, project.root.name)

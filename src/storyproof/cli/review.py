@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.asking import ask_choice, ask_text, in_a_terminal
 from storyproof.cli.command import storyproof_command
 from storyproof.cli.output import Output
@@ -31,7 +32,7 @@ _HOW_TO_ANSWER = "Answer with --code-is-wrong ID, --test-is-wrong ID and --value
 
 
 @storyproof_command(example=_EXAMPLE)
-@click.argument("stories", nargs=-1, metavar="[STORY]...")
+@click.argument("stories", nargs=-1, metavar="[STORY]...", shell_complete=completion.files)
 @click.option("--code-is-wrong", "upheld", multiple=True, metavar="ID", help="Keep the test, and draft a bug report.")
 @click.option("--test-is-wrong", "wrong", multiple=True, metavar="ID", help="Needs --value, --rule or --drop.")
 @click.option("--value", "values", multiple=True, help="The right result, or `raises Name`. Repeat it for more inputs.")
@@ -89,7 +90,10 @@ def command(
             raise click.UsageError("decide on generated cases and on disputed tests in separate commands")
         return review_cases(out, CaseReview(project, stories), accept, edit, reject, listing)
     try:
-        review = Review(project, Brief(stories, code, tests, reading))
+        with out.progress() as on_progress:
+            review = Review(project, Brief(stories, code, tests, reading), on_progress)
+            if not forget:  # which changes what is disputed
+                review.disputes()
     except InputError as error:
         # Someone who has only ever generated cases means those.
         if error.code != "nothing_to_review" or on_disputes or not CaseReview(project).files:

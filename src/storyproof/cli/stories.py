@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from storyproof.cli import completion
 from storyproof.cli.command import storyproof_command
 from storyproof.cli.output import Output
 from storyproof.domain.story import Story
@@ -54,7 +55,7 @@ def reading_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @storyproof_command(example="storyproof stories backlog.md")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", shell_complete=completion.files)
 @reading_options
 def command(out: Output, files: tuple[str, ...], reading: ReadOptions) -> None:
     """Show the stories and criteria in files, and where each was read.
@@ -65,7 +66,8 @@ def command(out: Output, files: tuple[str, ...], reading: ReadOptions) -> None:
     from storyproof.formats.stories import read_stories, stories_to_json
 
     # A feature file may validly be empty; anything else without a story is a mistake worth stopping for.
-    found = read_stories(files, reading, allow_none=all(name.endswith(".feature") for name in files))
+    with out.working("Reading stories"):
+        found = read_stories(files, reading, allow_none=all(name.endswith(".feature") for name in files))
     for story in () if out.json else found.stories:
         _show(out, story)
     notices = show_notices(out, found.warnings, found.skipped)

@@ -1,7 +1,9 @@
 """`storyproof mcp`: the tools of one project, on standard input and output."""
 
+import asyncio
 import inspect
 import os
+import threading
 from importlib.metadata import version
 from pathlib import Path
 
@@ -54,4 +56,15 @@ def serve(folder: Path | None, model: str | None) -> None:
     if root == root.parent:
         raise InputError("no_project", f"{root} would put every file within reach; name a project with --project")
     os.chdir(root)
-    build_server(root, model).run("stdio")
+    _run(build_server(root, model))
+
+
+def _run(server: MCPServer) -> None:
+    """A read of the input cannot be interrupted, so the protocol gets a thread that a signal can leave behind."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="mcp", daemon=True).start()
+    serving = asyncio.run_coroutine_threadsafe(server.run_stdio_async(), loop)
+    try:
+        serving.result()
+    finally:
+        serving.cancel()  # and with it every call, whose work the interpreter then waits for

@@ -1,4 +1,7 @@
-"""The tools. A docstring here is what an agent reads of its tool."""
+"""The tools. A docstring here is what an agent reads of its tool.
+
+Each imports its work when it is called, because a client waits only so long for the server to start.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,15 +18,11 @@ from storyproof.generate.submissions.submission import OfferedRule, Omission, su
 from storyproof.jobs.control import Control
 from storyproof.mcp.calls import call
 from storyproof.models.budget import Budget
-from storyproof.workspace import patterns, planning, proficiency, proving, verifying
-from storyproof.workspace.agents.briefing import briefing
 from storyproof.workspace.agents.limits import confine, confine_model, confine_order
-from storyproof.workspace.agents.submitting import submit
 from storyproof.workspace.bounds import require_in_project
-from storyproof.workspace.generating.batch import generate
 from storyproof.workspace.generating.kinds import Order
 from storyproof.workspace.project import Project
-from storyproof.workspace.verifying import Brief
+from storyproof.workspace.verifying import Brief, verify
 
 Document = dict[str, Any]
 Stories = Annotated[
@@ -75,8 +74,13 @@ class Tools:
         that have helped before, and `instructions` for writing rules and tests. Function bodies and the values of
         constants are left out on purpose: expected values must come from the story.
         """
-        order = self._brief(stories, code, tests)
-        return await call(context, lambda control: briefing(self._project(), order, targets, control.checkpoint))
+
+        def work(control: Control) -> Document:
+            from storyproof.workspace.agents.briefing import briefing
+
+            return briefing(self._project(), self._brief(stories, code, tests), targets, control.checkpoint)
+
+        return await call(context, work)
 
     async def submit(
         self,
@@ -100,6 +104,8 @@ class Tools:
         """
 
         def work(control: Control) -> Document:
+            from storyproof.workspace.agents.submitting import submit
+
             fields = {"rules": rules, "source": source, "criterion": criterion, "not_tested": not_tested}
             order = self._brief(stories, code, tests)
             return submit(self._project(), order, submission_of(fields), targets, control.checkpoint).document()
@@ -124,6 +130,8 @@ class Tools:
         """
 
         def work(control: Control) -> Document:
+            from storyproof.workspace import proving
+
             project, order = self._project(model, mutation), self._brief(stories, code, tests)
             confine(project, order)
             approach = proving.Approach(targets, regenerate)
@@ -143,7 +151,7 @@ class Tools:
         def work(control: Control) -> Document:
             project, order = self._project(mutation=mutation), self._brief(stories, code, tests)
             confine(project, order)
-            return _verdicts(verifying.verify(project, order, on_progress=control.checkpoint))
+            return _verdicts(verify(project, order, on_progress=control.checkpoint))
 
         return await call(context, work)
 
@@ -151,7 +159,9 @@ class Tools:
         self,
         context: Context,
         stories: Stories = (),
-        kind: Literal["cases", "gherkin", "risks", "data", "code", "perf"] = "cases",
+        kind: Annotated[
+            Literal["cases", "gherkin", "risks", "data", "code", "perf"], Field(description="What to write.")
+        ] = "cases",
         framework: Annotated[
             str, Field(description="For code: pytest, httpx or playwright. For perf: k6, locust.")
         ] = "",
@@ -166,6 +176,8 @@ class Tools:
         """
 
         def work(control: Control) -> Document:
+            from storyproof.workspace.generating.batch import generate
+
             project, paths = self._project(model), self._brief(stories, code, tests)
             named = project.settings.model if model or self.model else None
             order = Order(paths.stories, kind, framework, self._path(output), named, paths.code, paths.tests)
@@ -190,6 +202,8 @@ class Tools:
         """
 
         def work(control: Control) -> Document:
+            from storyproof.workspace import planning
+
             project, paths = self._project(model), self._paths(files)
             require_in_project(project, *paths)
             read = planning.request_from_files(project, paths)
@@ -205,20 +219,24 @@ class Tools:
         self,
         context: Context,
         text: Annotated[str, Field(max_length=100_000, description="A task, a story or a few words.")],
-        limit: Annotated[int, Field(ge=1, le=50)] = 5,
+        limit: Annotated[int, Field(ge=1, le=50, description="The most patterns to return.")] = 5,
     ) -> CallToolResult:
         """Find this project's testing advice, examples and warnings that bear on a text, the best first.
 
         If you follow one, say with `report_outcome` how that went.
         """
-        return await call(
-            context, lambda _: {"patterns": patterns.relevant_patterns(self._project(), text, limit=limit)}
-        )
+
+        def work(control: Control) -> Document:
+            from storyproof.workspace.patterns import relevant_patterns
+
+            return {"patterns": relevant_patterns(self._project(), text, limit=limit)}
+
+        return await call(context, work)
 
     async def report_outcome(
         self,
         context: Context,
-        succeeded: bool,
+        succeeded: Annotated[bool, Field(description="Whether it held up.")],
         model: Annotated[str, Field(description="The model whose work it was, such as ollama:qwen3.")] = "",
         category: Annotated[str, Field(description="Its kind of work: tests, cases, gherkin, plan and so on.")] = "",
         cause: Annotated[
@@ -233,8 +251,10 @@ class Tools:
         """
 
         def work(control: Control) -> Document:
+            from storyproof.workspace import patterns, proficiency
+
             if not (model or pattern):
-                raise InputError("missing_argument", "say what the outcome is about: give model or pattern")
+                raise InputError("missing_argument", "the outcome is about nothing; give model, pattern or both")
             project, told = self._project(), Document()
             if pattern:
                 patterns.show_pattern(project, pattern)  # so that a wrong id records neither half

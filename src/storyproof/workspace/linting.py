@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from storyproof.domain.lock import digest
+from storyproof.domain.progress import OnProgress, Progress, silent
 from storyproof.domain.story import Story
 from storyproof.errors import InputError
 from storyproof.formats.python import find_code, read_outline
@@ -25,7 +26,7 @@ class Linted:
     warnings: tuple[str, ...]
 
 
-def lint(project: Project, brief: Brief) -> Linted:
+def lint(project: Project, brief: Brief, on_progress: OnProgress = silent) -> Linted:
     """Read the stories, and the code's signatures if it is named. Nothing is run or written, and no model is asked."""
     settings = project.settings
     if not (brief.stories or settings.stories):
@@ -38,7 +39,8 @@ def lint(project: Project, brief: Brief) -> Linted:
     ledgers = [Ledger(tests, project) for tests in suite_folders(project, brief.tests or settings.tests)]
     warnings = [*map(str, reading.warnings), *(outline.warnings if outline else ())]
     stories, findings = [], list[Finding]()
-    for story in reading.stories:
+    for done, story in enumerate(reading.stories):
+        on_progress(Progress("Checking stories", done, len(reading.stories), "stories"))
         ledger = next((ledger for ledger in ledgers if story.key in ledger.lock.stories), None)
         stories.append(ledger.identified(story) if ledger else story)
         targets = find_targets(story, outline) if outline else ()

@@ -34,6 +34,7 @@ class Merger:
     """Takes offers in, story by story, and keeps what there is to tell of that."""
 
     outline: Outline
+    answered: list[Criterion] = field(default_factory=list)
     rejected: list[Rejection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -55,6 +56,7 @@ class Merger:
             tests = offer.tests.get(name, ())
             if entry := self._answered(criterion, entries[name], rules[name] if has_rules else (), tests, gaps):
                 answered[name] = entry
+                self.answered.append(criterion)
         if not answered:
             return None
         _require_current(known, entries.keys() - standing.keys() - answered.keys())

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from storyproof.domain.progress import OnProgress, silent
-from storyproof.domain.story import Story
+from storyproof.domain.story import Criterion, Story
 from storyproof.domain.verdicts import Verdict
 from storyproof.errors import InputError
 from storyproof.formats.reports.report import CriterionReport, Report
@@ -16,6 +16,7 @@ from storyproof.generate.submissions.merging import Merger, Offer
 from storyproof.generate.submissions.modules import by_criterion, source_of
 from storyproof.generate.submissions.submission import OfferedRule, Rejection, Submission, criterion_named
 from storyproof.generate.targets import find_targets
+from storyproof.learning.proficiency.outcomes import work_on
 from storyproof.workspace.agents.setting import Setting
 from storyproof.workspace.authoring import Author
 from storyproof.workspace.project import Project
@@ -70,6 +71,7 @@ def submit(
         if not work:
             reasons = "; ".join(map(str, merger.rejected[:_REASONS_SHOWN]))
             raise InputError("nothing_accepted", f"nothing was written or run, because {reasons}")
+        _disown(project, merger.answered)
         verification = write_and_check(project, author, work, stories, material.code, on_progress)
         warnings = [*material.warnings, *setting.outline.warnings, *merger.warnings, *author.warnings]
         warnings += remember(ledger, stories, verification)
@@ -133,6 +135,12 @@ def _require_writable(story: Story, ruled: set[str], tested: set[str], setting: 
         if file.generated and not file.intact and file.generated_for & (tested if file.is_whole else ruled):
             remedy = "change the tests there, or delete the file to have it written again"
             raise InputError("edited_tests", f"{name} was edited, so nothing is written into it; {remedy}")
+
+
+def _disown(project: Project, criteria: Sequence[Criterion]) -> None:
+    """A model that wrote earlier tests for these criteria earns neither credit nor blame for the agent's."""
+    with project.open_store() as store:
+        store.evidence.sign(dict.fromkeys(map(work_on, criteria)))
 
 
 def _without_results(report: Report) -> Report:
