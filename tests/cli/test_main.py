@@ -1,6 +1,10 @@
+import contextlib
 import errno
+import io
+import itertools
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,6 +16,7 @@ import pytest
 
 from storyproof.cli import main
 from storyproof.cli.command import storyproof_command
+from storyproof.cli.output import Output
 from storyproof.errors import InputError, ModelError
 from tests.cli.running import storyproof
 
@@ -63,19 +68,72 @@ def test_help_imports_nothing_heavy():
     assert not re.search(r"\| +(pydantic|rich|sqlalchemy|pytest)$", ended.stderr, re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", main.COMMANDS)
-def test_every_command_has_json_and_examples_that_name_real_options(name):
-    command = main.storyproof.get_command(click.Context(main.storyproof), name)
-    for words, each in [
-        ([name], command),
-        *(([name, *[key]], sub) for key, sub in getattr(command, "commands", {}).items()),
-    ]:
-        ran = storyproof(*words, "--help")
+def tree(command, words):
+    yield words, command
+    for name in command.list_commands(None) if isinstance(command, click.Group) else ():
+        yield from tree(command.get_command(None, name), [*words, name])
+
+
+def parse(words):
+    """Raise if the words name a command or an option that there is not, or give an option no value."""
+    command = main.storyproof
+    while True:
+        _, words, _ = command.make_parser(click.Context(command)).parse_args(words)
+        if not (words and isinstance(command, click.Group)):
+            return
+        _, command, words = command.resolve_command(click.Context(command), words)
+
+
+def test_every_command_and_subcommand_has_json_and_an_example_that_parses():
+    commands = list(tree(main.storyproof, ["storyproof"]))
+    assert len(commands) > len(main.COMMANDS) + 1
+    for words, _ in commands:
+        ran = storyproof(*words[1:], "--help")
         usage, _, examples = ran.stdout.rpartition("Example")
-        assert (ran.status, "--json" in usage) == (0, True)
-        assert f"storyproof {' '.join(words)}" in examples
-        if not isinstance(each, click.Group):
-            assert all(option in usage for option in re.findall(r" (--[\w-]+)", examples))
+        assert (ran.status, "--json" in usage, " ".join(words) in examples) == (0, True, True), words
+        for example in re.findall(r"(?m)(?:^ +|\| )storyproof (.+)", examples):
+            parse(list(itertools.takewhile(lambda word: word not in ("|", "<", ">"), shlex.split(example))))
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("runs sh", ["plain,show"]),
+        ("prove --mut", ["plain,--mutation"]),
+        ("prove sto", ["file,sto"]),
+        ("verify story.md --code sr", ["file,sr"]),
+        ("generate --kind ghe", ["plain,gherkin"]),
+        ("prove --model local:smollm2-3", ["plain,local:smollm2-360m"]),
+        ("verify --junit - --fail-on stale,we", ["plain,stale,weak"]),
+        ("nonsense --mut", []),
+    ],
+)
+def test_the_shell_is_offered_commands_options_paths_and_values(line, offered, monkeypatch, capfd):
+    monkeypatch.setenv("_STORYPROOF_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", f"storyproof {line}")
+    monkeypatch.setenv("COMP_CWORD", str(len(line.split())))
+
+    with pytest.raises(SystemExit, match="0"):
+        main.main([])
+
+    assert capfd.readouterr().out.split() == offered
+
+
+@pytest.mark.parametrize(
+    ("terminal", "no_color", "coloured"), [(True, "", True), (True, "1", False), (False, "", False)]
+)
+def test_results_have_colour_only_on_a_terminal_and_never_with_no_color(terminal, no_color, coloured, monkeypatch):
+    for name in ("FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("NO_COLOR", no_color)
+    screen = type("Screen", (io.StringIO,), {"isatty": lambda _: terminal})()
+
+    with contextlib.redirect_stdout(screen):
+        Output().line("violated", style="bold red")
+        Output().table(["Verdict"], [[("proven", "green")]])
+
+    assert ("\x1b" in screen.getvalue(), "proven" in screen.getvalue()) == (coloured, True)
 
 
 def test_version_is_text_or_json():

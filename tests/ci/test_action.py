@@ -1,0 +1,87 @@
+"""The GitHub Action: its files under the linters, and its step run by bash as a runner would start it."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
+SCRIPTS = [step for step in ACTION["runs"]["steps"] if "run" in step]
+
+
+def run_step(temporary, **inputs):
+    """The verifying step, with this environment's storyproof in place of the one that the step before installs."""
+    (temporary / "storyproof").symlink_to(Path(sys.executable).parents[1])
+    step = SCRIPTS[-1]
+    given = {name: inputs.get(re.search(r"inputs\.([\w-]+)", text)[1], "") for name, text in step["env"].items()}
+    files = {name: temporary / name for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, **given, **files, "RUNNER_TEMP": temporary, "PATH": path}
+    command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+    ended = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    summary, output = (file.read_text(encoding="utf-8") if file.exists() else "" for file in files.values())
+    return ended, summary, dict(line.split("=", 1) for line in output.splitlines())
+
+
+def test_every_input_is_used_and_none_is_spliced_into_a_script():
+    assert not [step["name"] for step in SCRIPTS if "${{" in step["run"]]
+    assert set(re.findall(r"inputs\.([\w-]+)", str(ACTION["runs"]))) == set(ACTION["inputs"])
+
+
+@pytest.mark.slow
+def test_the_linters_accept_the_action_and_the_manuals_workflow(tmp_path, program):
+    manual = (ROOT / "docs" / "ci.md").read_text(encoding="utf-8")
+    workflow = re.search(r"```yaml\n(on:.*?)```", manual, re.DOTALL)[1].replace("OWNER/storyproof@REF", "./")
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".github" / "workflows").mkdir(parents=True)
+    (tmp_path / "action.yml").write_bytes((ROOT / "action.yml").read_bytes())
+
+    def actionlint(text):
+        (tmp_path / ".github" / "workflows" / "stories.yml").write_text(text, encoding="utf-8")
+        return subprocess.run([program("actionlint")], cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    sound = actionlint(workflow)
+    assert (sound.returncode, sound.stdout) == (0, "")
+    assert 'input "storys" is not defined' in actionlint(workflow.replace(" stories: stories", " storys: x")).stdout
+    for step in SCRIPTS:
+        checking = [program("shellcheck"), "--shell=bash", "-"]
+        found = subprocess.run(checking, input=step["run"], capture_output=True, text=True, check=False)
+        assert (found.returncode, found.stdout) == (0, "")
+
+
+@pytest.mark.slow
+def test_a_failing_verdict_fails_the_step_after_its_summary_is_written(parking, tmp_path):
+    odd = "--a $(touch ran) `touch ran` *.md"
+    parking.tell("::error::Nothing is left.", key="PARK-2", name=odd)
+    parking.edit("parking.py", "<= 15", "< 15")
+
+    ended, summary, outputs = run_step(
+        tmp_path, stories=f"story.md\r\n{odd}\n", code="parking.py", tests="tests", mutation="false"
+    )
+
+    assert (ended.returncode, (parking.root / "ran").exists()) == (1, False)
+    assert summary.startswith("## storyproof: failed (1 violated, 3 untested)")
+    assert "<failure" in Path(outputs["junit"]).read_text(encoding="utf-8")
+    assert re.fullmatch(r"::stop-commands::(\w{32})\n.*::error::.*\n::\1::\n", ended.stdout, re.DOTALL)
+
+
+@pytest.mark.slow
+def test_paths_may_come_from_the_settings(parking, tmp_path):
+    parking.write("storyproof.toml", 'stories = ["story.md"]\ncode = "parking.py"\ntests = "tests"\n')
+
+    ended, summary, _ = run_step(tmp_path, mutation="false")
+
+    assert (ended.returncode, "(2 untested, 1 passed)" in summary) == (0, True)
+
+
+@pytest.mark.slow
+def test_a_bad_input_fails_the_step_with_its_message(parking, tmp_path):
+    ended, summary, outputs = run_step(tmp_path, **{"fail-on": "weak; true"})
+
+    assert (ended.returncode, outputs, "no verdicts" in summary) == (2, {}, True)
+    assert "'weak; true' is not a verdict" in ended.stdout
