@@ -5,8 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storyproof.domain.pattern import Pattern, now
+from storyproof.domain.pattern import EXAMPLE, Origin, Pattern, now
+from storyproof.generate.rules.drafting import draft_rules
+from storyproof.learning.advice import Advice
 from storyproof.learning.relevance import Shelf
+from tests.generate.reading.test_reader import POST
+from tests.generate.stories import outline_of, story_of
+from tests.models.scripted import scripted_gateway
 
 PATTERNS = [
     Pattern("sides", "Try each threshold, and one step past it."),
@@ -50,3 +55,19 @@ def test_relevance_is_a_share_for_any_texts(pattern, text):
     matches = Shelf([Pattern("p", pattern), *PATTERNS]).matches(f"{text} {pattern}")
 
     assert all(0 < match.relevance < 1 + 1e-9 and match.matched for match in matches)
+
+
+def test_a_small_model_is_shown_a_learned_example_as_a_worked_one_but_never_its_own_storys():
+    def example(story):
+        return Pattern(
+            f"{story}/AC1: Express is waived", story, EXAMPLE, example="pass", origin=Origin.LEARNED, story=story
+        )
+
+    story, outline = story_of("Express gets the 35 waived."), outline_of(POST)
+    advice = Advice([example("OTHER-1"), example(story.key)])
+    with scripted_gateway(lambda request: "if express: return 35") as gateway:
+        draft_rules(story, outline.targets, outline, gateway, kept={}, advice=advice)
+
+    (trail,) = advice.trails(gateway.transcript).values()
+    assert [pattern.story for pattern in trail.patterns] == ["OTHER-1"]
+    assert trail.exchanges[-1].request.examples[-1] == ("OTHER-1", "pass")

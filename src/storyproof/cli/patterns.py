@@ -69,11 +69,7 @@ def show(out: Output, pattern_id: str) -> None:
     out.line(_standing(pattern))
     if uses := pattern["uses"][-_USES_SHOWN:]:
         out.line()
-        rows = [
-            [_minute(u), _outcome(u["success"]), u["source"], f"{u['confidence']:.2f}", u["tier"], u["feedback"]]
-            for u in uses
-        ]
-        out.table(["When (UTC)", "Outcome", "Source", "Confidence", "Tier", "Feedback"], rows)
+        out.table(["When (UTC)", "Outcome", "Source", "Confidence", "Tier", "Feedback"], map(_use_row, uses))
     if len(pattern["uses"]) > _USES_SHOWN:
         out.line(f"These are the last {_USES_SHOWN} uses; --json has them all.", style="dim")
 
@@ -206,8 +202,9 @@ def _minute(document: Document) -> str:
     return str(document["created_at"])[:16].replace("T", " ")
 
 
-def _outcome(success: bool) -> tuple[str, str]:
-    return ("succeeded", "green") if success else ("failed", "red")
+def _use_row(use: Document) -> list[str | tuple[str, str]]:
+    outcome = ("succeeded", "green") if use["success"] else ("failed", "red")
+    return [_minute(use), outcome, use["source"], f"{use['confidence']:.2f}", use["tier"], use["feedback"]]
 
 
 def _show_insights(out: Output, found: list[Document]) -> None:

@@ -136,4 +136,5 @@ def _experience_in(row: Mapping[Any, Any]) -> Experience:
     values = {field.name: row[field.name] for field in fields(Experience)}
     values |= {name: tuple(json.loads(row[name])) for name in ("patterns", "applied")}
     values |= {"trajectory": tuple(Step(**step) for step in json.loads(row["trajectory"]))}
-    return Experience(**values | {"created_at": datetime.fromisoformat(row["created_at"])})
+    values["created_at"] = datetime.fromisoformat(row["created_at"])
+    return Experience(**values)

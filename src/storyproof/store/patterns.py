@@ -120,7 +120,8 @@ def pattern_in(row: Mapping[Any, Any]) -> Pattern:
     values = {field.name: row[field.name] for field in fields(Pattern)}
     values |= {name: row[name] and datetime.fromisoformat(row[name]) for name in _TIMES}
     values |= {"origin": Origin(row["origin"]), "tier": Tier(row["tier"])}
-    return Pattern(**values | {"learned_from": tuple(json.loads(row["learned_from"]))})
+    values["learned_from"] = tuple(json.loads(row["learned_from"]))
+    return Pattern(**values)
 
 
 def _stored(connection: Connection, pattern_id: str) -> Pattern | None:

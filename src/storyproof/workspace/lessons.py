@@ -64,7 +64,8 @@ class Lessons:
     def of_proof(self, verification: Verification, before: Lock, after: Lock, targets: Sequence[Target] = ()) -> None:
         """A criterion is a task only when its tests were written anew, so running them again earns nothing."""
         trails = self.advice.trails(self.dispatcher.transcript)
-        attempts, examples, late = [], [], {}
+        attempts, late = [], {}
+        examples: list[Pattern] = []
         for result in verification.criteria:
             criterion, entry, ending = result.criterion, _entry(after, result.criterion), _ending_of(result)
             earlier = _entry(before, criterion)

@@ -24,8 +24,7 @@ _EXPERIENCES_DREAMT = 5_000
 def add_pattern(project: Project, name: str, text: str, **details: Any) -> tuple[Document, bool]:
     """Returns the pattern, and whether it is new. Adding a retired one again brings it back."""
     given = {"name": name, "text": text} | {key: value for key, value in details.items() if value is not None}
-    tidy = {key: v.strip().encode(errors="replace").decode() if isinstance(v, str) else v for key, v in given.items()}
-    pattern = Pattern(**tidy)
+    pattern = Pattern(**{key: _tidied(value) for key, value in given.items()})
     if fault := fault_of(pattern):
         raise InputError("bad_pattern", fault)
     with project.open_store() as store:
@@ -101,7 +100,7 @@ def select_for_task(
     project: Project, task_id: str, text: str, source: str, agent: str, seconds: float, room: float = math.inf
 ) -> list[Match]:
     """`room` is for the patterns' characters. The text may hold secrets, so only words of patterns are kept of it."""
-    matches = []
+    matches: list[Match] = []
     for match in _matches(project, text, None):
         if (size := len(match.pattern.text) + len(match.pattern.example)) <= room:
             matches, room = [*matches, match], room - size
@@ -225,6 +224,11 @@ def _matches(project: Project, text: str, limit: int | None, type: str = "") -> 
 def _require_history(project: Project, pattern_id: str) -> None:
     if not project.has_history:
         raise unknown_pattern(pattern_id)
+
+
+def _tidied(value: Any) -> Any:
+    """Text as the store will keep it, so that the pattern's id stays what it was."""
+    return value.strip().encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def _label(text: str) -> str:

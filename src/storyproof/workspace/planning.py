@@ -12,7 +12,6 @@ from storyproof.errors import InputError, ModelError
 from storyproof.formats.sources import ReadOptions
 from storyproof.models.budget import Budget
 from storyproof.plan.errors import PlanError
-from storyproof.plan.errors import PlanError
 from storyproof.plan.exports import WRITERS
 from storyproof.plan.job import plan_usage, run_job
 from storyproof.plan.preflight import Backends, hosted_for
@@ -71,7 +70,6 @@ def plan_tasks(
             )
 
         try:
-            try:
             planned = dispatcher.attempt(work).result
         except ModelError as error:  # every failure of a job itself is a PlanError
             raise PlanError("capacity_or_unsupported_backend", error.message) from None
