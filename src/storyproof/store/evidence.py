@@ -68,7 +68,7 @@ class EvidenceLog:
         """Each model with each category in which it has evidence, folded or not."""
         with self._database.reading() as connection:
             fresh = select(_row.model, _row.category).where(_row.number > _folded_to(connection)).distinct()
-            return sorted({*_scores(connection), *connection.execute(fresh).tuples()})
+            return sorted({*_scores(connection), *((model, category) for model, category in connection.execute(fresh))})
 
     def track(self, model: str, category: str, *, window: int, kin: Collection[str] = ()) -> Track:
         """The latest `window` outcomes and replies. `kin` are models whose benchmark may stand in for its own."""

@@ -17,7 +17,7 @@ _SPREAD = 2.0  # standard deviations from a rate to either of its bounds
 _ALARM = 3.5  # standard deviations that make a drop; many stretches are looked at
 _STRETCH = 10
 _BENCHMARK_WEIGHT = 30  # a benchmark is other work than the user's, so it is worth no more outcomes than this
-_SIZE_WEIGHT = 16
+_TINY_WEIGHT = 16  # that a model is tiny says much more than that it is large
 _ESCALATED_FAILURE_WEIGHT = 0.5
 _GUESS_WEIGHT = 2
 _FADING = [0.5 ** (age / HALF_LIFE) for age in range(WINDOW + 1)]
@@ -57,13 +57,7 @@ class Estimate:
 
 
 def estimate(track: Track, parameters: int | None = None) -> Estimate:
-    """`parameters` is the model's size, which is the only hint where there is no benchmark."""
-    passed, samples = track.benchmark
-    prior: _Seen = 0, 0
-    if samples:
-        prior = passed / samples, min(samples, _BENCHMARK_WEIGHT)
-    elif parameters:
-        prior = min(max(0.5 + 0.3 * math.log10(parameters / 1e9), 0.1), 0.85), _SIZE_WEIGHT
+    """`parameters` is the model's size, if it is known."""
     # Work at which another model failed is harder than most, so failing at it too says less.
     outcomes = [
         (trial.succeeded, _ESCALATED_FAILURE_WEIGHT if trial.escalated and not trial.succeeded else 1)
@@ -73,8 +67,19 @@ def estimate(track: Track, parameters: int | None = None) -> Estimate:
     first_hand = [trial.succeeded for trial in track.outcomes[:WINDOW] if not trial.escalated]
     return Estimate(
         _rate(replies, guess=0.98).at_most(_after_a_drop(track.well_formed[:WINDOW])),
-        _rate(outcomes, guess=0.5, prior=prior).at_most(_after_a_drop(first_hand)),
+        _rate(outcomes, guess=0.5, prior=_prior(*track.benchmark, parameters)).at_most(_after_a_drop(first_hand)),
     )
+
+
+def _prior(passed: int, samples: int, parameters: int | None) -> _Seen:
+    """The benchmark, and the model's size for as long as the benchmark is short."""
+    weight = min(samples, _BENCHMARK_WEIGHT)
+    good = passed / samples * weight if samples else 0.0
+    if not parameters:
+        return good / (weight or 1), weight
+    by_size = min(max(0.5 + 0.3 * math.log10(parameters / 1e9), 0.1), 0.85)
+    hint = (_TINY_WEIGHT if parameters < 1e9 else 1) * (1 - weight / _BENCHMARK_WEIGHT)
+    return (good + by_size * hint) / (weight + hint), weight + hint
 
 
 def _rate(newest_first: Sequence[_Seen], *, guess: float, prior: _Seen = (0, 0)) -> Rate:

@@ -9,7 +9,7 @@ from typing import Any
 
 from storyproof.domain.evidence import Sighting
 from storyproof.domain.progress import silent
-from storyproof.errors import StoryproofError
+from storyproof.errors import ModelError, StoryproofError
 from storyproof.models import prices, privacy
 from storyproof.models.catalogue import make_provider, spelled
 from storyproof.models.provider import Provider, Tokens
@@ -19,6 +19,7 @@ from storyproof.settings.models import PROVIDERS, ModelSettings, PriceSettings
 
 REST_SECONDS = 300
 
+_DESCRIBED_HERE = ("anthropic", "command")  # they look for a key or a program, and contact nobody
 _DEFAULT_MODEL = ModelSettings.model_fields["model"].default
 _PACKAGING = re.compile(r"(\.gguf|[:-]latest|[:-]cloud|[-_.](i?q\d\w*|b?fp?16)|-\d{8}|-\d{4}-\d\d-\d\d|[-_]instruct)$")
 
@@ -97,14 +98,13 @@ def listing(model: str, settings: Settings, permitted: Collection[str] | None = 
     try:
         with contextlib.closing(make_provider(model, settings.models, silent, keep_prefixes=False)) as provider:
             provider.identity()  # an embedded model's file must be there
-            is_known_here = provider_of(model) in ("anthropic", "command")  # describing them contacts nobody
-            info = provider.describe() if is_known_here and privacy.is_allowed(provider) else provider.presume()
+            info = provider.presume()
             return Listing(
                 model,
                 _obstacle(provider, settings, permitted),
                 hosted=provider.destination.leaves_machine,
                 context=info.context,
-                described=is_known_here or model.removeprefix("local:") in BUILT_IN,
+                described=provider_of(model) in _DESCRIBED_HERE or model.removeprefix("local:") in BUILT_IN,
                 parameters=info.parameters,
                 price=_price(provider),
             )
@@ -132,6 +132,11 @@ def _obstacle(provider: Provider, settings: Settings, permitted: Collection[str]
     may_be_fetched = chosen or provider.name == _DEFAULT_MODEL
     if built_in and not may_be_fetched and not built_in.path(settings.models.weights_dir).is_file():
         return "it has not been downloaded"
+    try:
+        if provider_of(provider.name) in _DESCRIBED_HERE:
+            provider.describe()
+    except ModelError as error:
+        return error.message.partition("; ")[0]
     return ""
 
 
