@@ -16,7 +16,7 @@ from storyproof.workspace.patterns import Document
 from storyproof.workspace.project import Project
 
 _ADD = 'storyproof patterns add "Both sides" --text "Try each limit, and one step past it."'
-_USES_SHOWN = 20
+_USES_SHOWN = _INSIGHTS_SHOWN = 20
 
 command = storyproof_group(
     "Keep, judge and share reusable ways to test a kind of criterion.", example=f"{_ADD}\nstoryproof patterns list"
@@ -211,5 +211,8 @@ def _show_insights(out: Output, found: list[Document]) -> None:
     if not found:
         out.line("There is no open insight.")
         return
-    out.table(["Insight", "State", "Suggestion"], [[one["id"], one["state"], one["summary"]] for one in found])
+    rows = [[one["id"], one["state"], one["summary"]] for one in found[:_INSIGHTS_SHOWN]]
+    out.table(["Insight", "State", "Suggestion"], rows)
+    if len(found) > len(rows):
+        out.line(f"These are the first {len(rows)} of {len(found)}; --json has them all.", style="dim")
     out.line("Decide with `storyproof patterns apply INSIGHT` or `storyproof patterns dismiss INSIGHT`.", style="dim")
