@@ -13,9 +13,10 @@ from functools import partial
 
 import httpx
 
-from storyproof.jobs.permissions import grant
+from storyproof.jobs.permissions import grant, own_token
 from storyproof.jobs.service import JobService
 from storyproof.web.app import Server, listen
+from storyproof.web.auth import Link
 from storyproof.workspace.project import Project
 from tests.models.standins import Answer, openai_stream, serving
 from tests.plan.oracle import Oracle, shown_cases
@@ -119,9 +120,17 @@ class Instance:
     closing: contextlib.ExitStack
     process: subprocess.Popen | None = None
     service: JobService | None = None
+    link: str = ""
 
     def token(self, owner="qa", providers=("openai",), folders=()):
         return grant(self.project, owner, providers, folders)[1]
+
+    def browser(self):
+        """A client that has followed the link, and sends what the page would."""
+        headers = {"Origin": self.url, "Accept": "text/html"}
+        client = httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE, trust_env=False, verify=_TLS)
+        assert self.closing.enter_context(client).get(self.link).status_code == 200
+        return client
 
     def client(self, *granted, **named):
         return self.closing.enter_context(Client(self.url, self.token(*granted, **named)))
@@ -131,13 +140,14 @@ class Instance:
 def in_a_thread(folder, **limits):
     project = Project.find(folder, {f"serve.{name}": value for name, value in limits.items()})
     with listen("127.0.0.1", 0) as listener, JobService(project) as service, contextlib.ExitStack() as closing:
-        server = Server(service)
+        server = Server(service, link := Link(own_token(project)))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         closing.callback(thread.join, PATIENCE)
         closing.callback(partial(setattr, server, "should_exit", True))
         until(lambda: server.started)
-        yield Instance(f"http://127.0.0.1:{listener.getsockname()[1]}", project, closing, service=service)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        yield Instance(url, project, closing, service=service, link=f"{url}/?token={link.secret}")
 
 
 @contextlib.contextmanager
@@ -154,4 +164,6 @@ def in_a_process(folder, **variables):
         until(lambda: "listening on" in log.read_text() or process.poll() is not None)
         url = re.search(r"listening on (\S+)", log.read_text())
         assert url, log.read_text()
-        yield Instance(url[1], Project.find(folder), closing, process)
+        yield Instance(
+            url[1], Project.find(folder), closing, process, link=re.search(r"page: (\S+)", log.read_text())[1]
+        )

@@ -14,7 +14,7 @@ from storyproof.formats.reports.html import stylesheet
 from storyproof.jobs.plans import held_plan, held_plans
 from storyproof.web.auth import Service, Viewer
 from storyproof.web.page.rendering import view
-from storyproof.workspace import history, kept_plans, patterns
+from storyproof.workspace import history, kept_plans, patterns, proficiency
 from storyproof.workspace.views import queue
 from storyproof.workspace.views.backlog import Backlog
 from storyproof.workspace.views.story import story_view
@@ -121,8 +121,6 @@ def runs(request: Request, backlog: Seen) -> Response:
 
 @router.get("/models")
 def models(request: Request, backlog: Seen) -> Response:
-    from storyproof.workspace import proficiency  # it loads the providers
-
     listed, routing = proficiency.list_models(backlog.project), proficiency.explain_routing(backlog.project, limit=30)
     return view(request, "models.html", listed=listed, routing=routing)
 

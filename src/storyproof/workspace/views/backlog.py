@@ -1,7 +1,7 @@
 """Sets today's stories beside the verdicts that they last got.
 
-Invariant: a verdict is shown only for the wording that it was given for. A criterion that has changed since is `stale`,
-and one that no run has seen is `untested`.
+Invariant: a verdict is shown only for the wording that it was given for. A criterion that has changed since is `stale`
+if it had tests, and one that no run has seen is `untested`.
 """
 
 import os
@@ -179,6 +179,8 @@ def _standing(story: Story, run: Judged) -> tuple[CriterionReport, ...]:
             return _unjudged(criterion)
         if digest(wordings[criterion.id]) == digest(criterion.wording):
             return old.model_copy(update={"text": criterion.wording})
+        if not old.tests:
+            return _unjudged(criterion)
         reason = f"its text changed after the last run, which found it {old.verdict}"
         return CriterionReport(id=old.id, text=criterion.wording, verdict=Verdict.STALE, reason=reason, failing=True)
 

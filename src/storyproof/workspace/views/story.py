@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from storyproof.domain.artifact import Decision, Revision
 from storyproof.domain.lock import LockedCriterion, digest
-from storyproof.domain.rules import Rule
+from storyproof.domain.rules import Effect, Rule
 from storyproof.domain.verdicts import Outcome, Verdict
 from storyproof.errors import InputError
 from storyproof.formats.python import read_source
@@ -27,6 +27,7 @@ _RUNS, _REVISIONS = 8, 30
 class Function:
     """A test function as it ran, with the result of each of its rows, those that did not pass first."""
 
+    file: str
     name: str
     source: str
     checks: tuple[CheckReport, ...]
@@ -100,11 +101,15 @@ def story_view(backlog: Backlog, key: str) -> StoryView:
 
 def _evidence(criterion: CriterionReport, run: Judged | None, cases: Sequence[Candidate]) -> Evidence:
     own = tuple(case for case in cases if digest(case.criterion) == digest(criterion.text))
-    if run is None or criterion.verdict is Verdict.STALE:  # its rules are those of another wording
-        return Evidence(criterion, (), (), _functions(criterion, run) if run else (), own)
+    if run is None:
+        return Evidence(criterion, (), (), (), own)
     locked = run.locked(criterion.story).criteria.get(criterion.id, LockedCriterion(""))
-    gaps = (*locked.gaps, *locked.open, *(decision.gap for decision in locked.decided if decision.gap))
-    return Evidence(criterion, locked.rules, tuple(dict.fromkeys(gaps)), _functions(criterion, run), own)
+    if criterion.verdict is Verdict.STALE or digest(locked.text) != digest(criterion.text):
+        locked = LockedCriterion("")  # its rules were read from another wording
+    every_gap = (*locked.gaps, *locked.open, *(decision.gap for decision in locked.decided))
+    gaps = tuple(dict.fromkeys(gap for gap in every_gap if gap not in criterion.reason))
+    rules = tuple(rule for rule in locked.rules if rule.effect is not Effect.UNREAD)
+    return Evidence(criterion, rules, gaps, _functions(criterion, run), own)
 
 
 def _functions(criterion: CriterionReport, run: Judged) -> tuple[Function, ...]:
@@ -120,7 +125,7 @@ def _functions(criterion: CriterionReport, run: Judged) -> tuple[Function, ...]:
         file, _, name = check.id.partition("::")
         grouped.setdefault((file, name.partition("[")[0]), []).append(check)
     return tuple(
-        Function(f"{file}::{name}".removesuffix("::"), function_source(text_of(file), name), tuple(checks))
+        Function(file, name, function_source(text_of(file), name), tuple(checks))
         for (file, name), checks in grouped.items()
     )
 

@@ -12,8 +12,10 @@ function show(index) {
     item.hidden = at !== current;
     entries[at].ariaCurrent = at === current ? "true" : null;
   });
-  entries[current].scrollIntoView({ block: "nearest" });
+  const list = one(".index");
+  list.scrollTop = entries[current].offsetTop - list.clientHeight / 2;
   items[current].focus({ preventScroll: true });
+  if (items[current].getBoundingClientRect().top < 0) items[current].scrollIntoView();
 }
 
 /** Shows one of the item's forms in place of its answers, or with no name the answers again. */

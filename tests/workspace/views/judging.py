@@ -1,0 +1,33 @@
+"""Stories in files, and stored runs about them that no test had to be run for."""
+
+from pathlib import Path
+
+from storyproof.formats.reports.report import CheckReport, CriterionReport, Report
+from storyproof.formats.sources import ReadOptions
+from storyproof.formats.stories import read_stories
+from storyproof.workspace.briefs import BRIEF_FILE, brief_text
+from storyproof.workspace.project import Project
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def tell(key, *criteria, title="Fees", folder="stories"):
+    path = Path(folder, f"{key.replace('/', '-')}.md")
+    path.parent.mkdir(exist_ok=True)
+    listed = "".join(f"{number}. {text}\n" for number, text in enumerate(criteria, 1))
+    path.write_text(f"# {key}: {title}\n\n## Acceptance criteria\n\n{listed}", encoding="utf-8")
+    return path
+
+
+def judge(path, *verdicts, message="", named=None):
+    """Store a run that gives the criteria in `path` these verdicts. `named` is how its command named them."""
+    criteria = [criterion for story in read_stories([path]).stories for criterion in story.criteria]
+    check = CheckReport(id="test_fees.py::test_fee", outcome="failed" if message else "passed", basis="story")
+    checks = (check.model_copy(update={"message": message}),)
+    judged = [
+        CriterionReport(id=c.id, text=c.text, verdict=word, reason=message, tests=checks * (word != "untested"))
+        for c, word in zip(criteria, verdicts, strict=True)
+    ]
+    project = Project.find()
+    brief = brief_text(project, [named or path], Path("src"), Path("tests"), ReadOptions())
+    return project.record(Report(kind="verify", criteria=judged), {BRIEF_FILE: brief.encode()}).run
