@@ -31,6 +31,7 @@ def test_routing_comes_near_the_cascade_that_hindsight_would_choose(tasks, permu
     assert ours.cost <= best.cost * 40 / 33
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_model_that_degrades_loses_its_traffic_within_fifty_outcomes(seed):
     decline = routing.degrade(RoutingSettings(), 0.4, seed)

@@ -1,6 +1,7 @@
 """Holds what became of a model's work, when it was run or reviewed, to the model that wrote it."""
 
 import contextlib
+import itertools
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ from storyproof.workspace.project import Project
 
 if TYPE_CHECKING:
     from storyproof.store.runs import Store
+
+_SAMPLES_AT_ONCE = 5000  # so that a huge evaluation neither fills the memory nor keeps other writers waiting
 
 
 def credit_verdicts(project: Project, lock: Lock, verification: Verification) -> None:
@@ -67,7 +70,8 @@ def credit_evaluation(
     tight = project.settings.eval.lowered("max_tokens") is not None
     samples = benchmark_samples(evaluation, spelled(evaluation.model), asked=asked, cap_is_tight=tight, known=known)
     with contextlib.suppress(MachineError), project.open_store() as store:
-        store.evidence.add(samples)
+        while batch := list(itertools.islice(samples, _SAMPLES_AT_ONCE)):
+            store.evidence.add(batch)
         store.evidence.fold()
 
 

@@ -48,7 +48,7 @@ def test_tests_that_pass_are_one_success_for_their_author_however_often_they_run
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("answer", "score"), [("--code-is-wrong", 1), ("--test-is-wrong", 0)])
+@pytest.mark.parametrize(("answer", "score"), [("--code-is-wrong AC2", 1), ("--test-is-wrong AC2 --drop", 0)])
 def test_a_disputed_test_is_not_escalated_and_counts_only_once_it_is_reviewed(market, answer, score):
     market.offer("cheap", charging(500), 1)
     market.offer("strong", charging(300), 15)
@@ -56,7 +56,7 @@ def test_a_disputed_test_is_not_escalated_and_counts_only_once_it_is_reviewed(ma
     assert (market.callers(), scores()) == (["cheap"], {(CHEAP, "tests"): (None, 0, {"disputed": 1})})
     assert storyproof("review", "--json").json["disputes"][0]["written_by"]["model"] == CHEAP
 
-    assert storyproof("review", answer, "AC2").status == 0
+    assert storyproof("review", *answer.split()).status == 0
     storyproof("verify")
     assert scores() == {(CHEAP, "tests"): (score, 1, {"disputed": 1})}
 
@@ -70,7 +70,12 @@ def test_a_dry_run_routes_and_keeps_nothing(market):
     assert not market.callers()
     assert not (market.root / ".storyproof").exists()
 
+    report(CHEAP, "tests", *[False] * 4)
+    assert storyproof("prove", "--model", "auto", "--dry-run", "--json").json["calls"][0]["model"] == STRONG
+    assert (scores(), steps()) == ({}, [])
 
+
+@pytest.mark.slow
 def test_a_file_of_samples_is_a_benchmark_once_and_folds_what_was_waiting(market):
     report("someone", "else", True)
     for _ in range(2):

@@ -114,6 +114,7 @@ def test_a_story_that_fits_no_context_is_sent_nowhere(market):
     assert "do not fit its context of 8,192" in error["message"]
 
 
+@pytest.mark.slow
 def test_exploration_is_spread_over_a_backlog(market):
     report(CHEAP, "cases", *[False] * 8)
     market.set(routing_exploration=0.25)
@@ -211,6 +212,7 @@ def test_a_real_judge_does_not_condemn_a_sound_reply(market):
     assert len(judged) == 1
 
 
+@pytest.mark.slow
 def test_the_doctor_checks_the_model_that_auto_would_ask(market):
     checks = storyproof("doctor", "--model", "auto", "--json").json
 

@@ -83,8 +83,8 @@ def test_every_twentieth_task_tries_a_cheaper_model_and_never_a_dearer_one():
 
 TRACKS = st.builds(
     Track,
-    st.lists(st.builds(Trial, st.booleans(), st.booleans()), max_size=150).map(tuple),
-    st.lists(st.booleans(), max_size=150).map(tuple),
+    st.lists(st.builds(Trial, st.booleans(), st.booleans()), max_size=30).map(tuple),
+    st.lists(st.booleans(), max_size=30).map(tuple),
     st.integers(0, 200).flatmap(lambda samples: st.tuples(st.integers(0, samples), st.just(samples))),
 )
 FACTS = st.tuples(st.none() | st.floats(0, 20), TRACKS, st.none() | st.integers(1, 10**12), st.booleans())

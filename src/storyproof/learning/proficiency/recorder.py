@@ -82,10 +82,9 @@ class Recorder:
                 self.store.evidence.add(verdicts)
 
     def close(self, *, fold: bool) -> None:
-        """What was noted is folded in any case."""
         self._unjudged = []
         try:
-            if fold or self._store:
+            if fold:
                 with self.forgiving():
                     self.store.evidence.fold()
         finally:
