@@ -10,7 +10,7 @@ import pytest
 from storyproof.cli import hook as hook_command
 from storyproof.domain.pattern import now
 from storyproof.store import experiences
-from storyproof.workspace import patterns
+from storyproof.workspace import hooks, patterns
 from storyproof.workspace.project import Project
 from tests.cli.running import storyproof
 
@@ -74,7 +74,7 @@ def test_a_stop_is_judged_by_the_run_that_the_task_made(project, hook, verdict, 
         "", "hook", patterns=(patterns.show_pattern(project, "coupons")["id"],), created_at=now() + timedelta(0, began)
     )
     with project.open_store() as store:
-        store.experiences.keep([experiences.Attempt(begun, name=patterns.task_name("s1"))])
+        store.experiences.keep([experiences.Attempt(begun, name=hooks.task_name("s1"))])
         store.save_run("verify", {"criteria": [{"verdict": verdict, "failing": verdict == "violated"}]})
 
     assert hook("post-task", STOP).stdout == ""

@@ -13,7 +13,7 @@ from storyproof.workspace.reviewing import Review
 from storyproof.workspace.verifying import Brief
 from tests.cli.running import storyproof
 from tests.evaluate.exams import DOUBLE, RIGHT, script_models, write_lines
-from tests.generate.artifacts.scripting import Bench, criterion_in, sensible
+from tests.generate.artifacts.scripting import Bench, criterion_in, sensible, story_text
 from tests.models.scripted import Scripted
 from tests.plan.oracle import Oracle
 from tests.plan.synthetic import request_for, suite
@@ -200,3 +200,18 @@ def test_a_disputed_rule_counts_for_its_patterns_only_once_it_is_reviewed(parkin
     assert sitting.warnings_about(dispute) == ["Bylaws are easily misread."]
     assert outcomes("amends") == [("review", upheld)]
     assert [example["example"] for example in learned("example")] == ["if lost: return 5000"] * upheld
+
+
+@pytest.mark.model
+@pytest.mark.slow
+def test_a_real_model_is_sent_the_pattern_that_bears(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "story.md").write_text(story_text([SESSIONS]))
+    add("back", ADVICE)
+    add("leap", "Try 29 February.")
+
+    storyproof("generate", "story.md", "--model", "local:smollm2-135m")
+
+    (experience,) = experiences()
+    sent = [patterns.show_pattern(Project.find(), name)["name"] for name in experience["patterns"]]
+    assert (sent, experience["agent"], experience["model_tier"]) == (["back"], "local:smollm2-135m", "small")

@@ -3,22 +3,37 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from storyproof.domain.experience import Ending, Experience, Step
+from storyproof.domain.pattern import MAX_LABEL, MAX_TEXT, now
 from storyproof.domain.verdicts import Verdict
 from storyproof.formats.agent_hooks import MAX_CONTEXT, Event, context_answer, install_hooks
 from storyproof.learning.advice import lessons
-from storyproof.workspace.patterns import TASK_SECONDS, Document, end_task, select_for_task, task_name
+from storyproof.learning.distilling import applied_by, shortened
+from storyproof.learning.relevance import Match, domain_of
+from storyproof.workspace.patterns import Document, matching, pattern_document
 from storyproof.workspace.project import Project
 
+if TYPE_CHECKING:
+    from storyproof.store.runs import Store
+
 _SOURCE = "hook"
+_REMEMBERED = timedelta(minutes=10)
+_LONGEST_NOTE = 500
 
 
 def before_task(project: Project, event: Event) -> Document:
-    """The ids of the patterns that were selected, and if there are any, the answer that gives them to the agent."""
-    matches = select_for_task(project, event.task_id, event.text, _SOURCE, event.agent, TASK_SECONDS, MAX_CONTEXT * 0.8)
+    """The patterns that were selected, and if there are any, the answer that gives them to the agent."""
+    matches: list[Match] = []
+    for match in matching(project, event.text):
+        if len(lessons([chosen.pattern for chosen in (*matches, match)])) <= MAX_CONTEXT:
+            matches.append(match)
+    if event.task_id and project.has_history:
+        _remember(project, event, matches)
     context = lessons([match.pattern for match in matches])
     selected = [{"id": match.pattern.id, "name": match.pattern.name, "matched": match.matched} for match in matches]
     return {"task_id": event.task_id, "patterns": selected, **(context_answer(event, context) if context else {})}
@@ -26,19 +41,26 @@ def before_task(project: Project, event: Event) -> Document:
 
 def after_task(project: Project, event: Event, feedback: str, metrics: Mapping[str, float]) -> Document:
     """That an agent stopped says nothing of its work. So an outcome is one that is told, or a run's since it began."""
+    stale = not_updated("this task is unknown, was recorded already, or began more than ten minutes ago")
     if not (event.task_id and project.has_history):
-        return not_updated("no patterns were selected for this task")
+        return stale
     with project.open_store() as store:
-        begun = store.experiences.waiting(task_name(event.task_id))
-    if begun is None:
-        return not_updated("this task is unknown, was recorded already, or began more than ten minutes ago")
-    success, evidence = (event.success, "") if event.success is not None else _judged(project, begun.created_at)
-    if success is None:
-        return not_updated("no outcome was told, and no run of prove or verify has settled it")
-    used = end_task(
-        project, event.task_id, source=_SOURCE, success=success, feedback=feedback or evidence, metrics=metrics
-    )
-    return {"updated": True, "success": success, "patterns": used} if used else not_updated("it has no pattern in use")
+        if (begun := store.experiences.waiting(task_name(event.task_id))) is None:
+            return stale
+        success, evidence = (event.success, "") if event.success is not None else _judged(store, begun.created_at)
+        if success is None:
+            return not_updated("no outcome was told, and no run of prove or verify has settled it")
+        outcome, note = "succeeded" if success else "failed", feedback[:MAX_TEXT] or evidence
+        ending = Ending(success, outcome, _SOURCE, feedback=note, metrics=metrics)
+        if (ended := store.experiences.end(task_name(event.task_id), ending, timed=True)) is None:
+            return stale  # another hook was quicker
+    used = [pattern_document(pattern) for pattern in ended[1]]
+    return {"updated": True, "success": success, "patterns": used} if used else not_updated("it had no pattern in use")
+
+
+def task_name(task_id: str) -> str:
+    """The name under which an agent's task waits for its outcome."""
+    return f"task {task_id}"
 
 
 def not_updated(reason: str) -> Document:
@@ -51,14 +73,32 @@ def install(project: Project, *, local: bool) -> Document:
     return {"path": str(path), "added": install_hooks(path, _program(project.root))}
 
 
-def _judged(project: Project, since: datetime) -> tuple[bool | None, str]:
-    """What the latest run says of the task, if it was made after the task began."""
+def _remember(project: Project, event: Event, matches: Sequence[Match]) -> None:
+    """A prompt may hold secrets, so only the words that it shares with patterns are kept."""
+    from storyproof.store.experiences import Attempt  # a project without history need not load the database's library
+
+    patterns = [match.pattern for match in matches]
+    words = ", ".join(sorted({word for match in matches for word in match.matched}))
+    experience = Experience(
+        shortened(f"an agent's task: {words}" if words else "an agent's task", _LONGEST_NOTE),
+        _SOURCE,
+        shortened(event.agent, MAX_LABEL),
+        domain_of(event.text),
+        trajectory=(Step("select patterns", f"{len(matches)} selected"),),
+        patterns=tuple(pattern.id for pattern in patterns),
+        applied=applied_by(patterns),
+    )
     with project.open_store() as store:
-        run = next((run for run in store.list_runs() if run.kind in ("prove", "verify")), None)
-        # A run's time is cut to the second, so one from just before the task never counts.
-        if run is None or datetime.fromisoformat(run.created_at) < since:
-            return None, ""
-        criteria = store.load_run(run.id).document["criteria"]
+        store.experiences.keep([Attempt(experience, name=task_name(event.task_id), until=now() + _REMEMBERED)])
+
+
+def _judged(store: "Store", since: datetime) -> tuple[bool | None, str]:
+    """What the latest run says of the task, if it was made after the task began."""
+    run = next((run for run in store.list_runs() if run.kind in ("prove", "verify")), None)
+    # A run's time is cut to the second, so one from just before the task never counts.
+    if run is None or datetime.fromisoformat(run.created_at) < since:
+        return None, ""
+    criteria = store.load_run(run.id).document["criteria"]
     if any(criterion["failing"] for criterion in criteria):
         return False, f"run {run.id} failed"
     if criteria and all(criterion["verdict"] in (Verdict.PROVEN, Verdict.PASSED) for criterion in criteria):

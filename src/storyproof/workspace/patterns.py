@@ -1,23 +1,20 @@
 """What people and agents do with patterns. Every result is ready to be written as JSON."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from storyproof.domain.experience import Action, Ending, Experience, Insight, State, Step
-from storyproof.domain.pattern import MAX_TEXT, Pattern, Use, fault_of, now, unknown_pattern
+from storyproof.domain.experience import Action, Insight, State
+from storyproof.domain.pattern import MAX_TEXT, Pattern, Use, fault_of, unknown_pattern
 from storyproof.errors import InputError
 from storyproof.learning import dreaming
-from storyproof.learning.distilling import applied_by, shortened
-from storyproof.learning.relevance import Match, Shelf, domain_of
+from storyproof.learning.relevance import Match, Shelf
 from storyproof.workspace.project import Project
 
 Document: TypeAlias = dict[str, Any]
 
-TASK_SECONDS = 600
 _EXPERIENCES_DREAMT = 5_000
 
 
@@ -41,7 +38,7 @@ def stored_patterns(project: Project, *, retired: bool = False) -> list[Pattern]
 
 def list_patterns(project: Project, *, retired: bool = False) -> list[Document]:
     """The best lower bound first."""
-    return [_pattern(p) for p in sorted(stored_patterns(project, retired=retired), key=lambda p: -p.bounds[0])]
+    return [pattern_document(p) for p in sorted(stored_patterns(project, retired=retired), key=lambda p: -p.bounds[0])]
 
 
 def show_pattern(project: Project, pattern_id: str) -> Document:
@@ -53,7 +50,7 @@ def show_pattern(project: Project, pattern_id: str) -> Document:
         asdict(row.use) | {"confidence": row.confidence, "tier": row.tier.value, "created_at": _time(row.created_at)}
         for row in rows
     ]
-    return _pattern(pattern) | {"uses": uses}
+    return pattern_document(pattern) | {"uses": uses}
 
 
 def record_use(
@@ -86,64 +83,7 @@ def retire_pattern(project: Project, pattern_id: str) -> Document:
 
 def relevant_patterns(project: Project, text: str, *, limit: int | None = None, type: str = "") -> list[Document]:
     """The few that bear on a text, the best first. Nothing is recorded."""
-    return [_match(match) for match in _matches(project, text, limit, type)]
-
-
-def begin_task(
-    project: Project, task_id: str, text: str, *, source: str, agent: str = "", seconds: float = TASK_SECONDS
-) -> list[Document]:
-    """Select patterns for someone else's task, and remember them under its id for a while."""
-    return [_match(match) for match in select_for_task(project, task_id, text, source, agent, seconds)]
-
-
-def select_for_task(
-    project: Project, task_id: str, text: str, source: str, agent: str, seconds: float, room: float = math.inf
-) -> list[Match]:
-    """`room` is for the patterns' characters. The text may hold secrets, so only words of patterns are kept of it."""
-    matches: list[Match] = []
-    for match in _matches(project, text, None):
-        if (size := len(match.pattern.text) + len(match.pattern.example)) <= room:
-            matches, room = [*matches, match], room - size
-    if task_id and project.has_history:
-        from storyproof.store.experiences import Attempt
-
-        patterns = [match.pattern for match in matches]
-        words = sorted({word for match in matches for word in match.matched})
-        experience = Experience(
-            shortened(f"an agent's task: {', '.join(words)}" if words else "an agent's task", 500),
-            source,
-            _label(agent),
-            domain_of(text),
-            trajectory=(Step("select patterns", f"{len(matches)} selected"),),
-            patterns=tuple(pattern.id for pattern in patterns),
-            applied=applied_by(patterns),
-        )
-        until = now() + timedelta(seconds=seconds)
-        with project.open_store() as store:
-            store.experiences.keep([Attempt(experience, name=task_name(task_id), until=until)])
-    return matches
-
-
-def end_task(
-    project: Project,
-    task_id: str,
-    *,
-    source: str,
-    success: bool,
-    feedback: str = "",
-    metrics: Mapping[str, float] | None = None,
-) -> list[Document]:
-    """Credit or blame the patterns that a task was given. Only the first outcome counts, and only while it is fresh."""
-    if not project.has_history:
-        return []
-    ending = Ending(success, "succeeded" if success else "failed", source, None, feedback[:MAX_TEXT], metrics or {})
-    with project.open_store() as store:
-        ended = store.experiences.end(task_name(task_id), ending, timed=True)
-    return [_pattern(pattern) for pattern in ended[1]] if ended else []
-
-
-def task_name(task_id: str) -> str:
-    return f"task {task_id}"
+    return [_match(match) for match in matching(project, text, limit, type)]
 
 
 def list_experiences(project: Project, limit: int) -> list[Document]:
@@ -168,7 +108,7 @@ def dream(project: Project) -> Document:
     return {
         "merged": merged,
         "retired": [{"id": pattern.id, "name": pattern.name, "reason": cause} for pattern, cause in dead],
-        "proposed": [_pattern(insight.pattern) for insight in raised if insight.action is Action.ADD],
+        "proposed": [pattern_document(insight.pattern) for insight in raised if insight.action is Action.ADD],
         "insights": list_insights(project),
     }
 
@@ -209,12 +149,13 @@ def import_patterns(project: Project, path: str | Path) -> Document:
     return {
         "imported": len(added),
         "skipped": len(patterns) - len(added),
-        "patterns": [_pattern(pattern) for pattern in added],
+        "patterns": [pattern_document(pattern) for pattern in added],
         "warnings": warnings,
     }
 
 
-def _matches(project: Project, text: str, limit: int | None, type: str = "") -> Sequence[Match]:
+def matching(project: Project, text: str, limit: int | None = None, type: str = "") -> Sequence[Match]:
+    """What an agent or a person is offered: patterns of both origins, unless they are switched off."""
     settings = project.settings.patterns
     stored = [] if settings.prompts == "none" else stored_patterns(project)
     wanted = [pattern for pattern in stored if pattern.scope not in ("plan", "eval") and type in ("", pattern.type)]
@@ -239,7 +180,7 @@ def _time(time: datetime) -> str:
     return time.isoformat(timespec="milliseconds")
 
 
-def _pattern(pattern: Pattern) -> Document:
+def pattern_document(pattern: Pattern) -> Document:
     fields = {key: _time(value) if isinstance(value, datetime) else value for key, value in asdict(pattern).items()}
     figures = {"success_rate": pattern.success_rate, "quality_score": pattern.quality_score}
     return {
@@ -253,9 +194,9 @@ def _pattern(pattern: Pattern) -> Document:
 
 
 def _match(match: Match) -> Document:
-    return _pattern(match.pattern) | {"relevance": round(match.relevance, 6), "matched": list(match.matched)}
+    return pattern_document(match.pattern) | {"relevance": round(match.relevance, 6), "matched": list(match.matched)}
 
 
 def _insight(insight: Insight) -> Document:
     facts = {"id": insight.id, "action": insight.action.value, "summary": insight.summary, "state": insight.state.value}
-    return facts | {"pattern": _pattern(insight.pattern)}
+    return facts | {"pattern": pattern_document(insight.pattern)}
