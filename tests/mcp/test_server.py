@@ -68,6 +68,7 @@ async def test_each_tool_and_argument_is_described(parking):
         assert all("description" in argument for argument in tool.input_schema["properties"].values()), tool.name
 
 
+@pytest.mark.slow
 def test_stories_are_read_briefed_generated_for_and_cases_planned(parking, call):
     parking.write("cases.csv", CASES)
 

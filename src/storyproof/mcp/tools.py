@@ -18,7 +18,7 @@ from storyproof.generate.submissions.submission import OfferedRule, Omission, su
 from storyproof.jobs.control import Control
 from storyproof.mcp.calls import call
 from storyproof.models.budget import Budget
-from storyproof.workspace.agents.limits import confine, confine_model, confine_order
+from storyproof.workspace.agents.confining import confine, confine_model, confine_order
 from storyproof.workspace.bounds import require_in_project
 from storyproof.workspace.generating.kinds import Order
 from storyproof.workspace.project import Project

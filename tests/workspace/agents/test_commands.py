@@ -55,6 +55,7 @@ def test_a_brief_has_all_that_a_test_needs_and_nothing_of_the_bodies(parking):
     assert (parking.files(), (parking.root / ".storyproof").exists()) == (before, False)
 
 
+@pytest.mark.slow
 def test_a_brief_has_the_patterns_that_bear_on_the_story(parking):
     advice = "For a parking fee, test the last free minute and the first paid one."
     storyproof("patterns", "add", "free-minutes", "--text", advice, "--confidence", "0.9")
@@ -119,6 +120,18 @@ def test_writes():
 
     assert judged(ran)["AC1"] == ("disputed", {"model"})
     assert not (parking.root / "escaped").exists()
+
+
+@pytest.mark.slow
+def test_the_model_whose_rule_was_replaced_gets_no_credit_for_the_agents(parking):
+    parking.tell(VAGUE)
+    parking.script(rule="if lost: return 5000")
+    parking.prove()
+
+    ran = storyproof("submit", *WHERE, "--rule", "AC1: if lost: return 7319", *QUICK)
+
+    assert judged(ran) == {"AC1": ("passed", {"model"})}
+    assert not [model for model in storyproof("models", "list", "--json").json["models"] if model["samples"]]
 
 
 def test_with_nothing_fit_nothing_is_written(parking):

@@ -26,7 +26,7 @@ def parsed(
 ) -> tuple[list[Rule], list[Rejection]]:
     """The offers that are rules over these targets. An offer's `target` is by now a target's id, or empty."""
     exceptions = {name.partition(":")[2] for name in outline.exceptions}
-    rules, rejected = [], []
+    rules, rejected = list[Rule](), list[Rejection]()
     for offer in dict.fromkeys(offers):
         try:
             rule = _rule(offer, targets, exceptions)
@@ -75,7 +75,7 @@ def _together(
     offered: Sequence[Rule], entries: _Entries, read: Mapping[str, list[Draft]], targets: tuple[Target, ...]
 ) -> tuple[list[Rule], dict[str, Rule]]:
     """All the story's rules with their precedence settled, and the offered ones by the ids that they were given."""
-    drafts, new = [], {}
+    drafts, new = list[Draft](), dict[str, Rule]()
     for name, entry in entries.items():
         trusted = [rule for rule in entry.rules if rule.basis is not Basis.MODEL and rule.effect is not Effect.UNREAD]
         known = {(rule.target, spell_rule(rule)) for rule in trusted}

@@ -16,9 +16,10 @@ from storyproof.generate.rules.syntax import spell_rule
 from storyproof.generate.submissions.boundaries import boundaries
 from storyproof.generate.submissions.readings import is_certain, reading
 from storyproof.generate.targets import describe
-from storyproof.workspace.agents.setting import Setting
+from storyproof.workspace.agents.assignment import Assignment
 from storyproof.workspace.patterns import relevant_patterns
 from storyproof.workspace.project import Project
+from storyproof.workspace.services import names_a_service
 from storyproof.workspace.verifying import Brief
 
 _LANGUAGE = ("A rule is", "Expressions are")  # how the paragraphs start that teach any model the rule language
@@ -29,14 +30,16 @@ def briefing(
     project: Project, brief: Brief, targets: Sequence[str] = (), on_progress: OnProgress = silent
 ) -> dict[str, Any]:
     """The stories with what an agent needs to test them, as plain JSON values. Nothing is run or written."""
-    setting = Setting.of(project, brief)
-    stories = setting.stories()
+    assignment = Assignment.of(project, brief)
+    stories = assignment.stories()
     told = []
     for done, story in enumerate(stories):
         on_progress(Progress("Reading stories", done, len(stories), "stories"))
-        told.append(_about(story, setting, targets))
-    warnings = [*setting.material.warnings, *setting.outline.warnings]
+        told.append(_about(story, assignment, targets))
+    warnings = [*assignment.material.warnings, *assignment.outline.warnings]
     warnings += [f"no function or class fits {each['key']}; try --target" for each in told if not each["targets"]]
+    if names_a_service(project):
+        warnings.append("this brief is for calls of Python code; `storyproof prove` tests the project's web service")
     return {"instructions": _instructions(), "stories": told, "warnings": warnings}
 
 
@@ -45,10 +48,10 @@ def _instructions() -> str:
     return string.Template(package_text("prompts/brief_agent.txt")).substitute(rule_language="\n\n".join(paragraphs))
 
 
-def _about(story: Story, setting: Setting, chosen: Sequence[str]) -> dict[str, Any]:
-    targets = setting.targets(story, chosen)
-    surroundings = setting.surroundings(targets)
-    read, locked = reading(story, targets, setting.outline), setting.ledger.story(story.key).criteria
+def _about(story: Story, assignment: Assignment, chosen: Sequence[str]) -> dict[str, Any]:
+    targets = assignment.targets(story, chosen)
+    surroundings = assignment.surroundings(targets)
+    read, locked = reading(story, targets, assignment.outline), assignment.ledger.story(story.key).criteria
     criteria = []
     for criterion in story.criteria:
         entry = locked.get(criterion.id)
@@ -76,7 +79,9 @@ def _about(story: Story, setting: Setting, chosen: Sequence[str]) -> dict[str, A
         "imports": [f"from {module} import {name}" for module, name in importable(surroundings)],
         "signatures": describe(targets),
         "fixtures": list(surroundings.fixtures.values()),
-        "patterns": [{key: found[key] for key in _PATTERN_KEYS} for found in relevant_patterns(setting.project, text)],
+        "patterns": [
+            {key: found[key] for key in _PATTERN_KEYS} for found in relevant_patterns(assignment.project, text)
+        ],
     }
 
 

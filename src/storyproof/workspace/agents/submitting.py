@@ -14,10 +14,10 @@ from storyproof.generate.free_form.vetting import vet
 from storyproof.generate.inference import origin
 from storyproof.generate.submissions.merging import Merger, Offer
 from storyproof.generate.submissions.modules import by_criterion, source_of
-from storyproof.generate.submissions.submission import OfferedRule, Rejection, Submission, criterion_named
+from storyproof.generate.submissions.submission import OfferedRule, Omission, Rejection, Submission, criterion_named
 from storyproof.generate.targets import find_targets
 from storyproof.learning.proficiency.outcomes import work_on
-from storyproof.workspace.agents.setting import Setting
+from storyproof.workspace.agents.assignment import Assignment
 from storyproof.workspace.authoring import Author
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving import Work, write_and_check
@@ -60,20 +60,20 @@ def submit(
     if submission.source and not may_run_model_code(project):
         remedy = "submit rules, or choose to do without with --sandbox off (sandbox.mode)"
         raise InputError("sandbox_needed", f"nothing isolates a model's tests on this system; {remedy}")
-    setting = Setting.of(project, brief)
-    ledger, material, merger = setting.ledger, setting.material, Merger(setting.outline)
-    author = Author(ledger, setting.outline, setting.codebase.roots)
+    assignment = Assignment.of(project, brief)
+    ledger, material, merger = assignment.ledger, assignment.material, Merger(assignment.outline)
+    author = Author(ledger, assignment.outline, assignment.codebase.roots)
     with ledger.turn(on_progress):
-        stories = setting.stories()
+        stories = assignment.stories()
         submission = _with_full_ids(submission, stories)
         tests = by_criterion(submission, stories)
-        work = [item for story in stories if (item := _work(story, submission, tests, targets, setting, merger))]
+        work = [item for story in stories if (item := _work(story, submission, tests, targets, assignment, merger))]
         if not work:
             reasons = "; ".join(map(str, merger.rejected[:_REASONS_SHOWN]))
             raise InputError("nothing_accepted", f"nothing was written or run, because {reasons}")
         _disown(project, merger.answered)
         verification = write_and_check(project, author, work, stories, material.code, on_progress)
-        warnings = [*material.warnings, *setting.outline.warnings, *merger.warnings, *author.warnings]
+        warnings = [*material.warnings, *assignment.outline.warnings, *merger.warnings, *author.warnings]
         warnings += remember(ledger, stories, verification)
     settled = replace(brief, code=material.code, tests=material.tests)
     report = conclude(
@@ -84,13 +84,10 @@ def submit(
 
 
 def _with_full_ids(submission: Submission, stories: Sequence[Story]) -> Submission:
-    parts = {"rules": submission.rules, "not_tested": submission.not_tested}
-    return submission.model_copy(
-        update={
-            name: tuple(one.model_copy(update={"criterion": criterion_named(one.criterion, stories)}) for one in part)
-            for name, part in parts.items()
-        }
-    )
+    def full(entries: Sequence[OfferedRule | Omission]) -> tuple[OfferedRule | Omission, ...]:
+        return tuple(one.model_copy(update={"criterion": criterion_named(one.criterion, stories)}) for one in entries)
+
+    return submission.model_copy(update={"rules": full(submission.rules), "not_tested": full(submission.not_tested)})
 
 
 def _work(
@@ -98,36 +95,36 @@ def _work(
     submission: Submission,
     tests: Mapping[str, set[str]],
     chosen: Sequence[str],
-    setting: Setting,
+    assignment: Assignment,
     merger: Merger,
 ) -> Work | None:
     """The story with what its lock should hold, if anything that was submitted for it is fit. Nothing is written."""
     ids = {criterion.id for criterion in story.criteria}
-    rules = [_with_target(rule, story, setting) for rule in submission.rules if rule.criterion in ids]
+    rules = [_with_target(rule, story, assignment) for rule in submission.rules if rule.criterion in ids]
     if not (rules or ids & tests.keys()):
         return None
-    _require_writable(story, {rule.criterion for rule in rules}, ids & tests.keys(), setting)
-    targets = setting.targets(story, chosen, [rule.target for rule in rules if rule.target])
-    vetted = vet(source_of(submission), setting.surroundings(targets))
+    _require_writable(story, {rule.criterion for rule in rules}, ids & tests.keys(), assignment)
+    targets = assignment.targets(story, chosen, [rule.target for rule in rules if rule.target])
+    vetted = vet(source_of(submission), assignment.surroundings(targets))
     own = {name: [test for test in vetted if test.test.source in tests[name]] for name in ids & tests.keys()}
     offer = Offer(rules, own, [omission for omission in submission.not_tested if omission.criterion in ids])
-    renewed = merger.merge(story, setting.ledger.story(story.key), targets, offer)
+    renewed = merger.merge(story, assignment.ledger.story(story.key), targets, offer)
     inferred_from = origin(story) if story.criteria[0].inferred else ""
-    return renewed and Work(story, targets, replace(renewed, inferred_from=inferred_from))
+    return Work(story, targets, replace(renewed, inferred_from=inferred_from)) if renewed else None
 
 
-def _with_target(rule: OfferedRule, story: Story, setting: Setting) -> OfferedRule:
+def _with_target(rule: OfferedRule, story: Story, assignment: Assignment) -> OfferedRule:
     """The rule with its target's id. A class is found with its members, and a method with its class."""
     if not rule.target:
         return rule
-    found = find_targets(story, setting.outline, [rule.target])
+    found = find_targets(story, assignment.outline, [rule.target])
     last = rule.target.strip().removesuffix("()").replace(":", ".").rpartition(".")[2]
     named = next((target for target in found if target.name.rpartition(".")[2] == last), found[0])
     return rule.model_copy(update={"target": named.id})
 
 
-def _require_writable(story: Story, ruled: set[str], tested: set[str], setting: Setting) -> None:
-    ledger = setting.ledger
+def _require_writable(story: Story, ruled: set[str], tested: set[str], assignment: Assignment) -> None:
+    ledger = assignment.ledger
     if any(entry.for_service for entry in ledger.story(story.key).criteria.values()):
         remedy = "give --tests another folder"
         raise InputError("bad_tests_path", f"{ledger.base} tests {story.key} through a web service; {remedy}")

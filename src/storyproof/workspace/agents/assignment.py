@@ -12,7 +12,7 @@ from storyproof.generate.free_form.surroundings import Surroundings, read_surrou
 from storyproof.generate.inference import origin, require_content, with_inferred_criteria, with_known_criteria
 from storyproof.generate.targets import find_targets
 from storyproof.models.gateway import open_gateway
-from storyproof.workspace.agents.limits import confine
+from storyproof.workspace.agents.confining import confine
 from storyproof.workspace.authoring import destination
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
@@ -20,7 +20,7 @@ from storyproof.workspace.verifying import Brief, Material, gather
 
 
 @dataclass(frozen=True)
-class Setting:
+class Assignment:
     """Everything here lies inside the project."""
 
     project: Project
