@@ -176,10 +176,10 @@ class Dispatcher:
                 slipped = isinstance(error, UnusableReply) or any(r.answered and r.error for r in receipts[-1:])
                 setbacks.append(Setback(model, "" if slipped else error.code))
             else:
-                if not shortfall(attempt):
+                if not (gaps := shortfall(attempt)):
                     return attempt
                 short.append(attempt)
-                setbacks.append(Setback(model, next((r.error for r in receipts if not r.answered), "")))
+                setbacks.append(Setback(model, next((r.error for r in receipts if not r.answered), ""), gaps))
         if short:
             return min(reversed(short), key=shortfall)
         raise failure or _nobody(decision)

@@ -44,6 +44,7 @@ def test_tests_that_pass_are_one_success_for_their_author_however_often_they_run
     storyproof("verify")
 
     assert (proved["model"], proved["criteria"][1]["verdict"]) == (STRONG, "passed")
+    assert f"{CHEAP} left 1 gap; {STRONG}" in storyproof("models", "why").stdout
     assert scores() == {(CHEAP, "tests"): (0, 2, {}), (STRONG, "tests"): (1, 1, {})}
 
 

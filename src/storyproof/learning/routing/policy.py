@@ -43,10 +43,11 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Setback:
-    """A model that had the task. It answered and failed the checks, unless `trouble` says what kept it from that."""
+    """A model that had the task. It failed the checks or left `gaps`, unless `trouble` kept it from answering."""
 
     model: str
     trouble: str = ""
+    gaps: int = 0
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def decide(
     field.sort(key=lambda candidate: (candidate.expense, -candidate.quality.value))
     free = [candidate for candidate in field if not candidate.obstacle]
     free = [candidate for candidate in free if not candidate.resting] or free
-    failed = [c for c in field if Setback(c.model) in setbacks]
+    failed = [c for c in field for setback in setbacks if setback.model == c.model and not setback.trouble]
     step = Step.FIRST if not setbacks else Step.FALLOVER if setbacks[-1].trouble else Step.ESCALATION
     chosen: Candidate | None
     if len(failed) > settings.escalations:
@@ -124,7 +125,9 @@ def _successor(free: Sequence[Candidate], failed: Sequence[Candidate], asked: fl
 
 
 def _what_happened(setback: Setback) -> str:
-    return f"could not answer ({setback.trouble})" if setback.trouble else "failed the checks"
+    if setback.trouble:
+        return f"could not answer ({setback.trouble})"
+    return f"left {setback.gaps} gap{'s' * (setback.gaps > 1)}" if setback.gaps else "failed the checks"
 
 
 def _named(candidate: Candidate) -> str:
