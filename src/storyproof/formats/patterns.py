@@ -63,7 +63,8 @@ def _pattern(entry: object, file: str, number: int) -> Pattern:
         if type(confidence) not in (int, float):
             raise bad("its confidence is not a number; give one from 0 to 1, without quotes")
         values["confidence"] = confidence
-    pattern = Pattern(**values | {"origin": Origin(values["origin"])})
+    values["origin"] = Origin(values["origin"])
+    pattern = Pattern(**values)
     if fault := fault_of(pattern):
         raise bad(fault)
     return pattern
