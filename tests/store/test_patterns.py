@@ -128,6 +128,7 @@ def test_an_insight_is_decided_once_and_never_raised_again(store):
 
 
 @forks
+@pytest.mark.slow
 def test_eight_processes_lose_no_use_and_end_no_task_twice(store, tmp_path, url):
     waiting = [Attempt(Experience("", "test", patterns=(ONE.id, OTHER.id)), name=f"task {n}") for n in range(TASKS)]
     store.experiences.keep(waiting)
