@@ -8,6 +8,7 @@ import pytest
 
 from storyproof.domain.verdicts import Verdict
 from tests.cli.running import storyproof
+from tests.models.standins import openai_stream
 from tests.web.running import code, plan_job
 from tests.workspace.views.judging import MARKUP, judge, tell
 
@@ -131,6 +132,7 @@ def test_text_from_stories_models_and_tests_stays_text(service, page):
     pattern = storyproof("patterns", "add", MARKUP, "--text", MARKUP, "--json").json["id"]
     storyproof("patterns", "record", pattern, "--failed", "--feedback", MARKUP)
     storyproof("models", "outcome", "ollama:x", "--category", "cases", "--failed")
+    storyproof("models", "fold")
     linked = [
         re.search(f'href="({path}[^"#]+)', page.get(view).text)[1]
         for view, path in (("/", "/stories/"), ("/plans", "/plans/"))
@@ -139,7 +141,7 @@ def test_text_from_stories_models_and_tests_stays_text(service, page):
     for path in ["/", "/review", "/plans", "/patterns", f"/patterns/{pattern}", f"/runs/{run}", *linked]:
         reply = page.get(path)
         assert (reply.status_code, "<img" in reply.text, "&lt;img" in reply.text) == (200, False, True), path
-    assert "ollama:x" in page.get("/models").text
+    assert re.search(r"ollama:x <span class=\"tag\">cases", page.get("/models").text)
 
 
 def test_a_plan_job_is_shown_to_its_owner_alone(service, page, home):
@@ -163,6 +165,36 @@ def test_an_answer_counts_only_for_the_text_that_was_shown(page):
         "message": "P-1-TC1 is accepted."
     }
     assert waiting(page) == []
+
+
+@pytest.mark.parametrize(
+    ("request_", "said"),
+    [
+        ({"kind": "generate", "artifact": "gherkin", "model": "none"}, "1 scenario"),
+        ({"kind": "generate", "artifact": "data", "model": "none"}, "generated/P-1.data.csv"),
+        ({"kind": "verify"}, "--code is missing"),
+    ],
+)
+def test_an_ended_job_shows_what_it_made_or_why_it_failed(service, home, request_, said):
+    owner = service.client(folders=[home])
+    owner.ended(job := owner.queue(request_ | {"stories": [str(tell("P-1", LIMIT))]}))
+
+    assert said in owner.get(f"/jobs/{job}").text
+
+
+def test_verifying_like_a_run_keeps_to_the_tokens_folders(page):
+    run = judge(tell("P-1", LIMIT, folder="../elsewhere"), "proven")
+
+    assert code(page.post("/v1/jobs", json={"kind": "verify", "like": run})) == (403, "path_not_allowed")
+
+
+def test_a_routed_job_leaves_its_reason(service, home, model, monkeypatch):
+    monkeypatch.setenv("STORYPROOF_ROUTING_MODELS", "openai:large")
+    model.spoil = lambda prompt: openai_stream("no idea")
+    owner = service.client(folders=[home])
+    owner.ended(owner.queue({"kind": "generate", "model": "auto", "stories": [str(tell("P-1", "It is fair."))]}))
+
+    assert "cases for P-1 → openai:large" in owner.get("/models").text
 
 
 def test_an_upload_over_the_limit_is_refused(start, home):

@@ -13,7 +13,7 @@ from storyproof.formats.text import decode
 MAX_BYTES = 100 * 1024 * 1024
 MAX_FILES = 20_000
 STDIN = "<stdin>"
-_TOOL_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "venv"})
+TOOL_FOLDERS = frozenset({"node_modules", "__pycache__", "site-packages", "venv"})
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _expand(path: str, notices: Notices) -> list[tuple[str, bool]]:
 
     found: list[tuple[str, bool]] = []
     for folder, folders, files in os.walk(path, onerror=unreadable):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _TOOL_FOLDERS)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in TOOL_FOLDERS)
         # "~$" marks the lock file that Excel keeps beside an open workbook.
         found += [(str(Path(folder, name)), False) for name in sorted(files) if not name.startswith((".", "~$"))]
         if len(found) > MAX_FILES:

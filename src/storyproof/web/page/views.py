@@ -3,7 +3,7 @@
 import json
 import math
 from importlib import resources
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.exceptions import HTTPException
@@ -60,7 +60,7 @@ def matrix(request: Request, backlog: Seen, filters: Annotated[Filters, Depends(
     pages = math.ceil(len(rows) / _STORIES_A_PAGE)
     page = min(filters.page, pages or 1)
     shown = rows[(page - 1) * _STORIES_A_PAGE : page * _STORIES_A_PAGE]
-    paging = {"rows": shown, "found": len(rows), "page": page, "pages": pages}
+    paging: dict[str, Any] = {"rows": shown, "found": len(rows), "page": page, "pages": pages}
     return view(request, "backlog.html", run=run, matrix=whole, counts=searched.counts, filters=filters, **paging)
 
 
@@ -81,7 +81,7 @@ def job(request: Request, service: Service, viewer: Viewer, id: str) -> Response
     result = service.result(viewer, id) if found.state is State.SUCCEEDED and found.kind != "plan" else None
     made = None if result is None or isinstance(result, Failure) else json.loads(result)
     judged = request.app.state.backlog.of_run(made["run"]) if made and history.holds(service.project, made) else None
-    return view(request, "job.html", job=found, made=made, matrix=judged)
+    return view(request, "job.html", job=found, made=made, matrix=judged, root=service.project.root)
 
 
 @router.get("/review")

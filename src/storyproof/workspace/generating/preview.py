@@ -1,5 +1,6 @@
 """What generating again would do, told without asking a model or writing anything."""
 
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,7 +52,8 @@ def generated_files(project: Project, folder: Path | None = None) -> list[Path]:
     folders = [Order(output=folder).folder(project)]
     if folder is None and project.settings.home.is_dir():
         with project.open_store() as store:
-            folders += [(project.root / path).parent for path in store.revisions.paths()]
+            places = dict.fromkeys(map(posixpath.dirname, store.revisions.paths()))
+        folders += [project.root / place for place in places]
     return [path for place in dict.fromkeys(map(Path.resolve, folders)) for path in artifacts_in(place)]
 
 

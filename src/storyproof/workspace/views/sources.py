@@ -11,7 +11,7 @@ from storyproof.domain.lock import digest
 from storyproof.domain.story import Story
 from storyproof.errors import InputError
 from storyproof.formats.artifacts import revision_path
-from storyproof.formats.sources import MAX_FILES, ReadOptions
+from storyproof.formats.sources import MAX_FILES, TOOL_FOLDERS, ReadOptions
 from storyproof.formats.stories import read_stories
 from storyproof.workspace.generating.context import open_artifact
 from storyproof.workspace.generating.decisions import REVIEWED_KINDS
@@ -85,7 +85,7 @@ def _stamp(*paths: Path) -> _Stamp:
                 found = os.stat(name)  # noqa: PTH116 - several times as fast, over thousands of files
                 stamp.append((name, found.st_mtime_ns, found.st_ctime_ns, found.st_size))
             if len(stamp) > MAX_FILES:
-                return stamp
+                return stamp  # too many to be read at all
     return stamp
 
 
@@ -94,5 +94,5 @@ def _files(path: str) -> Iterator[str]:
         yield path
         return
     for folder, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in TOOL_FOLDERS]
         yield from (f"{folder}{os.sep}{name}" for name in names if not name.startswith("."))

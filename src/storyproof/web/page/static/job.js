@@ -2,15 +2,23 @@
 import { attempt, element, load, one, send, swap, toast } from "./page.js";
 
 const MOST_PIECES = 4000;
-const job = one("#state").dataset.follow;
+const { follow: job, kind } = one("#state").dataset;
 const stages = new Map();
 
 function enter(name, detail) {
+  const outer = name === "fit" ? one("#stages [aria-current]") : null; // a moment at the start of another stage
   if (!stages.has(name)) {
-    stages.set(name, one("#stages").appendChild(element("li", "", element("span", "", name), element("small", ""))));
+    stages.set(name, one("#stages").insertBefore(element("li", "", element("span", "", name), element("small", "")), outer));
   }
-  for (const [each, item] of stages) item.ariaCurrent = each === name ? "step" : null;
+  if (!outer) for (const [each, item] of stages) item.ariaCurrent = each === name ? "step" : null;
   stages.get(name).lastChild.textContent = detail;
+}
+
+/** Generating has stages of its own, and its progress goes beneath them. For other work, progress is all there is. */
+function advance({ stage, done, total, unit }) {
+  const amount = total > 1 ? `${done.toLocaleString()} of ${total.toLocaleString()} ${unit}` : "";
+  if (kind !== "generate") return enter(stage, amount);
+  one("#progress").textContent = done === total ? "" : `${stage} ${amount}`;
 }
 
 function write(text) {
@@ -24,6 +32,7 @@ function write(text) {
 async function finish(state) {
   one("#live").dataset.ended = state;
   one("#live").hidden = !stages.size;
+  one("#progress").remove();
   swap(await load(location.pathname), "state", "outcome");
 }
 
@@ -32,7 +41,7 @@ function follow() {
   const on = (name, handle) => events.addEventListener(name, (event) => handle(JSON.parse(event.data)));
   on("token", ({ text }) => write(text));
   on("stage", ({ story, stage }) => enter(stage.replaceAll("_", " "), story));
-  on("progress", ({ stage, done, total, unit }) => enter(stage, total ? `${done} of ${total} ${unit}` : ""));
+  on("progress", advance);
   on("status", ({ state }) => {
     if (state === "queued" || state === "running") return void (one("#state-word").textContent = state);
     events.close();

@@ -26,7 +26,8 @@ function open(item, name) {
   (name ? one(`[data-form=${name}] :is(input, textarea)`, item) : item).focus();
 }
 
-function settle(item, message) {
+function settle(item, message, text) {
+  if (text) one(".shown", item).replaceChildren(element("pre", "wrapped", text));
   for (const part of all("[data-form], .answers", item)) part.remove();
   item.append(element("p", "settled", ...sentence(message)));
   item.classList.add("done");
@@ -44,7 +45,7 @@ function answer(item, control) {
   for (const [name, value] of control.matches("form") ? new FormData(control) : []) {
     given[name] = name === "rules" || name === "values" ? [value] : value;
   }
-  attempt(item, async () => settle(item, (await send(queue.dataset.post, given)).message), queue.dataset.wait);
+  attempt(item, async () => settle(item, (await send(queue.dataset.post, given)).message, given.text), queue.dataset.wait);
 }
 
 queue?.addEventListener("click", (event) => {

@@ -1,0 +1,65 @@
+"""A project with something in every view: a real bug, a weak test, and two guesses that the code disputes."""
+
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+from storyproof.domain.verdicts import Basis
+from storyproof.formats.lock import read_lock, write_lock
+from storyproof.formats.python import find_code, read_outline
+from storyproof.generate.rules.syntax import parse_rule
+from tests.cli.running import storyproof
+
+SETTINGS = 'stories = ["stories"]\ncode = "src"\ntests = "tests"\n[verify]\nrepeats = 1\n'
+FILES = {
+    "pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload\npythonpath = src\n",
+    "src/points.py": "def points(spent: int) -> int:\n    return 10 if spent > 100 else 1\n",
+    "src/refunds.py": "def refundable(days: int) -> bool:\n    return days <= 30\n",
+    "stories/SHOP-3.md": (
+        "# SHOP-3: Loyalty points\n\n## Acceptance criteria\n\n"
+        "1. Generous baskets earn a handsome reward.\n2. Modest baskets earn a token of thanks.\n"
+    ),
+    "stories/SHOP-7.md": (
+        "# SHOP-7: Refunds\n\n## Acceptance criteria\n\n1. An order is refundable for up to 30 days.\n"
+        "2. The refund reaches the original card.\n"
+    ),
+    "tests/test_refunds.py": (
+        'import pytest\nfrom refunds import refundable\n\n\n@pytest.mark.criterion("SHOP-7/AC1")\n'
+        "def test_a_recent_order_is_refundable():\n    assert refundable(3) is True\n"
+    ),
+}
+GUESSES = ("if spent >= 100: return 10", "if spent < 100: return 2")
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
+
+
+def run(*words):
+    ran = storyproof(*words, "--json")
+    assert ran.status in (0, 1), ran.stdout
+    return ran.json
+
+
+def build():
+    """In the working folder."""
+    example = resources.files("storyproof").joinpath("examples", "shop")
+    shop = {"src/shop.py": (example / "shop.py").read_text(), "stories/SHOP-12.md": (example / "story.md").read_text()}
+    write({"storyproof.toml": SETTINGS, **FILES, **shop})
+    guessing = ("prove", "stories/SHOP-3.md", "--model", "none", "--target", "points", "--no-mutation")
+    run(*guessing)
+    _put_guesses(Path("tests/storyproof.lock"))
+    run(*guessing)
+    run("prove", "stories/SHOP-12.md", "--model", "none", "--no-mutation")
+    run("verify", "stories/SHOP-7.md")
+
+
+def _put_guesses(path):
+    lock, targets = read_lock(path), read_outline(find_code(Path("src/points.py"))).targets
+    story, criteria = lock.stories["SHOP-3"], {}
+    for (name, entry), text in zip(story.criteria.items(), GUESSES, strict=True):
+        rule = replace(parse_rule(text, name, targets[0], targets, (), Basis.MODEL), id=f"{name[-3:]}.1")
+        criteria[name] = replace(entry, rules=(rule,), gaps=())
+    write_lock(path, replace(lock, stories={"SHOP-3": replace(story, criteria=criteria, model="a:b")}))
