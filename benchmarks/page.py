@@ -19,7 +19,9 @@ import httpx
 import psutil
 from playwright.sync_api import sync_playwright
 
+from storyproof.domain.lock import LOCK_NAME, Lock, LockedCriterion, LockedStory, LockedTest, digest
 from storyproof.domain.verdicts import Verdict
+from storyproof.formats.lock import lock_text
 from storyproof.formats.reports.report import CheckReport, CriterionReport, Report
 from storyproof.formats.sources import ReadOptions
 from storyproof.workspace.briefs import BRIEF_FILE, brief_text
@@ -39,7 +41,7 @@ REPEATS = 5
 def build(folder: Path, size: int) -> None:
     (folder / "storyproof.toml").write_text('stories = ["stories"]\n')
     (folder / "stories").mkdir()
-    verdicts, judged = itertools.cycle([Verdict.PROVEN] * 12 + list(Verdict)), []
+    verdicts, judged, lock = itertools.cycle([Verdict.PROVEN] * 12 + list(Verdict)), [], Lock()
     for number in range(1, size + 1):
         texts = [f"A parcel to zone {zone} is tracked by carrier number {number}." for zone in "ABCD"]
         texts.append(f"A parcel's weight must be at most {number + 10} kg.")
@@ -51,9 +53,15 @@ def build(folder: Path, size: int) -> None:
             tests = [CheckReport(id=name, outcome="passed", basis="story") for name in ids]
             about = {"id": f"SHOP-{number}/AC{index}", "text": text, "reason": "3 tests pass"}
             judged.append(CriterionReport(**about, verdict=next(verdicts), tests=tests))
+            locked = lock.stories.setdefault(f"SHOP-{number}", LockedStory())
+            locked.criteria[about["id"]] = LockedCriterion(text)
+            lock.tests.update(
+                {test.id: LockedTest(test.basis, digest(test.id), {about["id"]: digest(text)}) for test in tests}
+            )
     project = Project.find(folder)
     brief = brief_text(project, [folder / "stories"], folder, folder, ReadOptions())
-    project.record(Report(kind="verify", criteria=judged), {BRIEF_FILE: brief.encode()})
+    files = {BRIEF_FILE: brief.encode(), f"tests/{LOCK_NAME}": lock_text(lock).encode()}
+    project.record(Report(kind="verify", criteria=judged), files)
     subprocess.run([*COMMAND, "generate", "--model", "none"], cwd=folder, capture_output=True, check=True)
 
 

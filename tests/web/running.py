@@ -15,7 +15,7 @@ import httpx
 
 from storyproof.jobs.permissions import grant, own_token
 from storyproof.jobs.service import JobService
-from storyproof.web.app import Server, listen
+from storyproof.web.app import Opening, Server, listen
 from storyproof.web.auth import Link
 from storyproof.workspace.project import Project
 from tests.models.standins import Answer, openai_stream, serving
@@ -140,7 +140,7 @@ class Instance:
 def in_a_thread(folder, **limits):
     project = Project.find(folder, {f"serve.{name}": value for name, value in limits.items()})
     with listen("127.0.0.1", 0) as listener, JobService(project) as service, contextlib.ExitStack() as closing:
-        server = Server(service, link := Link(own_token(project)))
+        server = Server(service, Opening(link := Link(own_token(project))))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         closing.callback(thread.join, PATIENCE)

@@ -126,7 +126,7 @@ def test_the_service_keeps_to_its_specification(tmp_path):
         jobs = client.get("/v1/jobs").json()["jobs"]
 
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert "Tested: 7" in ran.stdout
+    assert "Tested: 8" in ran.stdout
     assert "Missing test data" not in ran.stdout
     assert len(jobs) > 1
     assert [job for job in jobs if job["error"] and job["error"]["code"] == "internal_error"] == []

@@ -122,7 +122,7 @@ def test_a_plan_uses_only_the_tokens_providers(start, model):
         (b"", "invalid JSON"),
         (b"[" * 5000, "invalid JSON"),
         (b'{"kind": "plan", "cases": [{"alias": "\\ud800"}]}', "invalid JSON"),
-        (b'{"kind": "mutate"}', "kind must be plan, generate, prove or eval"),
+        (b'{"kind": "mutate"}', "kind must be plan, generate, prove, verify or eval"),
         (b'{"kind": "plan", "cases": [{"alias": "A"}]}', "cases[0].description: field required"),
         (b'\xef\xbb\xbf{"kind": "prove", "code": "a\\u0000"}', "code: string should match"),
     ],
@@ -139,7 +139,7 @@ def test_every_job_route_needs_a_token_and_no_page_loads_from_elsewhere(start):
         paths = stranger.get("/openapi.json").json()["paths"]
         routes = [(method, path) for path in paths if path != "/health" for method in paths[path]]
 
-        assert [code(stranger.request(*route)) for route in routes] == [(401, "unauthenticated")] * 6
+        assert [code(stranger.request(*route)) for route in routes] == [(401, "unauthenticated")] * 7
         assert [code(stranger.get(page)) for page in ("/docs", "/redoc")] == [(404, "unknown_route")] * 2
 
 

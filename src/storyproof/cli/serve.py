@@ -15,7 +15,7 @@ from storyproof.cli.output import Output
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65_535), default=8470, show_default=True, help="0 takes a free one.")
 @click.option("--workers", type=int, metavar="N", help="Jobs to run at once.  [default: 2]")
-@click.option("--model", metavar="MODEL", help="For planning jobs that name none.")
+@click.option("--model", metavar="MODEL", help="For planning jobs that name none, and the page's form.")
 @click.option("--no-link", is_flag=True, help="Print no link to the page, so that only stored tokens open it.")
 def command(out: Output, host: str, port: int, workers: int | None, model: str | None, no_link: bool) -> None:
     """Serve the review page, and run jobs over HTTP, until Ctrl-C. /openapi.json describes the API.
@@ -25,7 +25,7 @@ def command(out: Output, host: str, port: int, workers: int | None, model: str |
     from storyproof.jobs.failures import log
     from storyproof.jobs.permissions import own_token
     from storyproof.jobs.service import JobService
-    from storyproof.web.app import Server, listen
+    from storyproof.web.app import Opening, Server, listen
     from storyproof.web.auth import Link
     from storyproof.workspace.project import Project
 
@@ -39,7 +39,7 @@ def command(out: Output, host: str, port: int, workers: int | None, model: str |
         if no_link and all(token.revoked_at for token in service.tokens.all()):
             out.warn("there is no token yet; make one with `storyproof tokens create OWNER --folder .`")
         link = None if no_link else Link(own_token(project))
-        server = Server(service, link, [host])
+        server = Server(service, Opening(link, (host,), model))
         with contextlib.suppress(KeyboardInterrupt):
             if link:
                 page = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)

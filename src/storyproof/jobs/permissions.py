@@ -38,7 +38,8 @@ def own_token(project: Project) -> Token:
     settings = project.settings
     named = (*settings.stories, settings.code, settings.tests, settings.generate.folder)
     folders = tuple(real(path) for path in (project.root, *named) if path)
-    return Token(id="link", owner="(link)", providers=PROVIDERS, folders=folders, created_at=datetime.now(UTC))
+    providers = (*PROVIDERS, settings.model)  # it may be a file of weights, which a token has to name
+    return Token(id="link", owner="(link)", providers=providers, folders=folders, created_at=datetime.now(UTC))
 
 
 def require_project(token: Token, project: Project) -> None:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from storyproof.domain.lock import LOCK_NAME, Lock, LockedCriterion, LockedStory
+from storyproof.formats.lock import lock_text
 from storyproof.formats.reports.report import CheckReport, CriterionReport, Report
 from storyproof.formats.sources import ReadOptions
 from storyproof.formats.stories import read_stories
@@ -21,7 +23,8 @@ def tell(key, *criteria, title="Fees", folder="stories"):
 
 def judge(path, *verdicts, message="", named=None):
     """Store a run that gives the criteria in `path` these verdicts. `named` is how its command named them."""
-    criteria = [criterion for story in read_stories([path]).stories for criterion in story.criteria]
+    stories = read_stories([path]).stories
+    criteria = [criterion for story in stories for criterion in story.criteria]
     check = CheckReport(id="test_fees.py::test_fee", outcome="failed" if message else "passed", basis="story")
     checks = (check.model_copy(update={"message": message}),)
     judged = [
@@ -30,4 +33,6 @@ def judge(path, *verdicts, message="", named=None):
     ]
     project = Project.find()
     brief = brief_text(project, [named or path], Path("src"), Path("tests"), ReadOptions())
-    return project.record(Report(kind="verify", criteria=judged), {BRIEF_FILE: brief.encode()}).run
+    lock = Lock(stories={s.key: LockedStory({c.id: LockedCriterion(c.wording) for c in s.criteria}) for s in stories})
+    files = {BRIEF_FILE: brief.encode(), f"tests/{LOCK_NAME}": lock_text(lock).encode()}
+    return project.record(Report(kind="verify", criteria=judged), files).run

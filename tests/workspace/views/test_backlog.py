@@ -59,6 +59,17 @@ def test_a_verdict_is_shown_only_for_the_wording_that_earned_it(backlog):
     ]
 
 
+@pytest.mark.parametrize(("rows", "verdict"), [(["| 15 | 0 |"], "proven"), (["| 16 | 0 |"], "stale"), ([], "stale")])
+def test_a_table_is_part_of_the_wording(backlog, rows, verdict):
+    def with_table(rows):
+        return "\n   ".join([FREE, *["", "| minutes | fee |", "| --- | --- |"] * bool(rows), *rows])
+
+    judge(tell("P-1", with_table(["| 15 | 0 |"])), "proven")
+    tell("P-1", with_table(rows))
+
+    assert verdicts(backlog) == {"P-1/AC1": verdict}
+
+
 def test_a_deleted_story_leaves_and_one_from_a_pipe_stays(backlog):
     judge(piped := tell("P-1", FREE), "proven", named="-")
     judge(deleted := tell("P-2", FLAT), "violated")

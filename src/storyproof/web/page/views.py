@@ -72,7 +72,8 @@ def story(request: Request, backlog: Seen, key: str) -> Response:
 @router.get("/generate")
 def generate(request: Request, service: Service, viewer: Viewer, story: str = "") -> Response:
     row = request.app.state.backlog.row(story) if story else None
-    return view(request, "generate.html", row=row, settings=service.project.settings, jobs=service.recent(viewer)[:10])
+    settings, model, jobs = service.project.settings, request.app.state.model, service.recent(viewer)[:10]
+    return view(request, "generate.html", row=row, settings=settings, model=model, jobs=jobs)
 
 
 @router.get("/jobs/{id}")

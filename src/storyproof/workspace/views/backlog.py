@@ -130,8 +130,10 @@ class Backlog:
             story = _as_generated(today[key], generated)
             row = Row(key, "", tuple(map(_unjudged, story.criteria)))
         elif found := of_run[run.id].stories.get(key) or today.get(key):
-            story = _with_ids(found, run)
-            row = replace(_as_judged(key, run), criteria=_standing(story, run))
+            story, row = found, _as_judged(key, run)
+            if not _is_as_judged(story, run):
+                story = _with_ids(story, run)
+                row = replace(row, criteria=_standing(story, run))
         else:
             was_deleted = run.paths and not of_run[run.id].problem and run.id != self._newest
             return None if was_deleted else replace(_as_judged(key, run), notes=(_NO_FILE, *run.notes))
@@ -155,23 +157,23 @@ def _as_generated(story: Story, generated: Sequence[Generated]) -> Story:
 
 
 def _is_as_judged(story: Story, run: Judged) -> bool:
-    """Tells the common case without the run's lock, which is slow to read."""
-    return [c.wording for c in story.criteria] == [c.text for c in run.stories[story.key]]
+    """Tells the common case without the run's lock, which is slow to read. Only that knows of a table that is gone."""
+    if [(c.id, c.wording) for c in story.criteria] != [(c.id, c.text) for c in run.stories[story.key]]:
+        return False
+    try:
+        return story.position is not None and Path(story.position.path).stat().st_mtime < run.timestamp
+    except OSError:
+        return False
 
 
 def _with_ids(story: Story, run: Judged) -> Story:
     judged = run.stories[story.key]
     if not story.criteria:
         return replace(story, criteria=tuple(Criterion(c.id, c.text, inferred=True) for c in judged if c.inferred))
-    if _is_as_judged(story, run):
-        pairs = zip(story.criteria, judged, strict=True)
-        return replace(story, criteria=tuple(c if c.id == old.id else replace(c, id=old.id) for c, old in pairs))
     return keep_ids(story, run.wordings(story.key), run.locked(story.key).retired)
 
 
 def _standing(story: Story, run: Judged) -> tuple[CriterionReport, ...]:
-    if _is_as_judged(story, run):
-        return tuple(run.stories[story.key])
     judged, wordings = {c.id: c for c in run.stories[story.key]}, run.wordings(story.key)
 
     def standing(criterion: Criterion) -> CriterionReport:

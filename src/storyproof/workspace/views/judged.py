@@ -1,6 +1,7 @@
 """A stored proof, arranged by story."""
 
 import contextlib
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Judged:
 
     def __init__(self, project: Project, run: Run) -> None:
         self.id, self.kind, self.created_at, self.folder = run.id, run.kind, run.created_at, run.folder
+        self.timestamp = datetime.fromisoformat(run.created_at).timestamp()
         with readable(run):
             report = Report.model_validate({**run.document, "mutants": ()})
         self.notes = () if report.isolated else (wording.ISOLATION_OFF,)
