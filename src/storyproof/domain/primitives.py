@@ -50,6 +50,11 @@ def _dates(first: datetime.date, end: datetime.date) -> list[datetime.date]:
     return [first + datetime.timedelta(days=offset) for offset in _range((end - first).days)]
 
 
+def _ordered(items: list[Value], keys: list[Value], descending: bool = False) -> list[Value]:
+    """The items in the order of their keys. Those with equal keys keep their places."""
+    return [item for _, item in sorted(zip(keys, items, strict=True), key=lambda pair: pair[0], reverse=descending)]
+
+
 def _text(value: Value) -> str:
     if not isinstance(value, int | str):
         raise TypeError("only whole numbers have one spelling")
@@ -77,6 +82,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "time": datetime.time,
     "timedelta": datetime.timedelta,
     "dates": _dates,
+    "ordered": _ordered,
 }
 METHODS = frozenset(
     {"lower", "upper", "title", "capitalize", "swapcase", "strip", "lstrip", "rstrip", "split", "join", "replace"}

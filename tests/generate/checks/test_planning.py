@@ -20,7 +20,8 @@ def test_both_sides_of_a_limit_are_tested(limit):
 
 def test_a_limit_on_a_sum_is_met_exactly():
     plan = plan_of("def fee(adults: int, kids: int) -> int: ...", "When adults plus kids exceed 731, the fee is 0.")
-    assert min(sum(arguments) for arguments in rows(plan, 1)) == 732
+    sums = {(check.claimed, sum(value for _, value in check.call.arguments)) for check in plan.checks}
+    assert {pair for pair in sums if pair[1] <= 732} == {(Claimed.DIFFERS, 731), (Claimed.EQUALS, 732)}
 
 
 def test_the_input_at_which_a_cap_starts_is_found():

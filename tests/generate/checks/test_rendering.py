@@ -40,7 +40,7 @@ def failures(monkeypatch, code, *criteria):
         ("def fee(total: int) -> int: return 0 if total > 50 else 499", "fee(50) returned 499, expected 0"),
         ("async def fee(total: int) -> int: return 0 if total > 50 else 9", "fee(50) returned 9, expected 0"),
         ("def result(request: int) -> int: return 0 if request > 50 else 9", "result(50) returned 9, expected 0"),
-        ("def test_fee(*, total: int) -> int: return int(total == 50)", "test_fee(total=50) returned 1, expected 0"),
+        ("def test_fee(*, total: int) -> int: return int(total <= 50)", "test_fee(total=50) returned 1, expected 0"),
     ],
 )
 def test_a_failure_names_the_call_and_both_values(monkeypatch, code, message):
@@ -72,7 +72,7 @@ class Tank:
     def fill(self, litres: int) -> None: self._level = litres
 """
     found = failures(monkeypatch, code, "A new tank has a level of 0, and each fill adds its litres to the level.")
-    assert "Tank(); fill(5); fill(1); level() returned 1, expected 6" in found
+    assert "Tank(); fill(1); fill(1); level() returned 1, expected 2" in found
 
 
 @given(st.text() | st.sampled_from(['"""\nimport os', 'ends with "', "back\\", "\\N{", "a\x00b\r\x0c"]))

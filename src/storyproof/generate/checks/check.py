@@ -8,6 +8,8 @@ from storyproof.domain.signatures import Target
 from storyproof.domain.values import Call, Value
 from storyproof.domain.verdicts import Basis
 
+KEY = "alpha"  # the plainest text, and so the one that a gauge is asked about
+
 
 class Claimed(Enum):
     """What a check claims of its call."""

@@ -13,6 +13,7 @@ from storyproof.domain.expressions import ExpressionError, Undefined, constants,
 from storyproof.domain.rules import ANYTHING, Rule
 from storyproof.domain.signatures import Kind, Parameter, Target, Type
 from storyproof.domain.values import Member, Record, Value
+from storyproof.generate.checks.check import KEY
 
 MONDAY = datetime.date(2025, 3, 3)
 STEPS = {Kind.INT: Fraction(1), Kind.DECIMAL: Fraction(1, 100), Kind.FLOAT: Fraction(1, 100)}
@@ -23,7 +24,7 @@ _TYPICAL = {
     Kind.DECIMAL: ("10", "1", "0.05", "0.6", "2.5", "7.35", "19.99", "42.75", "100", "1234.56", "0"),
     Kind.FLOAT: ("5", "1", "0.5", "2.25", "12", "37.5", "100", "1234.5", "0"),
 }
-_TEXTS = ("alpha", "Bravo7", "charlie_9", "DELTA", "12345678", "9lives", "two words", "Echo-Fox.5!", "Golf4Hotel2India")
+_TEXTS = (KEY, "Bravo7", "charlie_9", "DELTA", "12345678", "9lives", "two words", "Echo-Fox.5!", "Golf4Hotel2India")
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,16 @@ class Mentions:
 
 def mentions(rules: Sequence[Rule]) -> Mentions:
     near: dict[str, list[Value]] = {name: [] for rule in rules for name in rule.regardless}
+    for rule in (rule for rule in rules if rule.part):
+        near.setdefault(rule.part, []).extend(constants(rule.when))
     texts = [text for rule in rules for text in rule.expressions]
     for node in (node for text in texts for node in ast.walk(parse(text))):
         if isinstance(node, ast.Name | ast.Attribute):
             near.setdefault(node.id if isinstance(node, ast.Name) else node.attr, [])
-        elif isinstance(node, ast.Compare | ast.Call | ast.BinOp) and len(inner := list(ast.walk(node))) < 24:
+        elif (
+            isinstance(node, ast.Compare | ast.Call | ast.BinOp | ast.Subscript)
+            and len(inner := list(ast.walk(node))) < 32
+        ):
             for name in (
                 n.id if isinstance(n, ast.Name) else n.attr for n in inner if isinstance(n, ast.Name | ast.Attribute)
             ):
@@ -80,6 +86,8 @@ def _values(type_: Type, name: str, said: Mentions, target: Target) -> Iterator[
         kind = Kind.STR if any(isinstance(value, str) for value in near) else Kind.INT
     if kind in NUMERIC:
         yield from _numbers(kind, near, said.everything, read=name in said)
+    elif kind is Kind.STR and "result" in said.near and name in said.near:
+        yield from _to_edit([*near, *said.near["result"]])
     elif kind is Kind.STR:
         yield from _texts(near, read=name in said)
     elif kind in (Kind.DATE, Kind.DATETIME, Kind.TIMEDELTA):
@@ -88,6 +96,9 @@ def _values(type_: Type, name: str, said: Mentions, target: Target) -> Iterator[
         yield from _records(type_, said, target)
     elif kind in (Kind.LIST, Kind.SET) or (kind is Kind.TUPLE and type_.variadic):
         yield from _collections(type_, name, said, target)
+    elif kind is Kind.DICT and [item.kind for item in type_.items[:1]] == [Kind.STR]:
+        for values in _collections(Type(Kind.LIST, items=type_.items[1:]), name, said, target):
+            yield {f"{KEY}{place or ''}": value for place, value in enumerate(values)}
     else:
         yield from {
             Kind.BOOL: (False, True),
@@ -126,13 +137,33 @@ def _texts(near: list[Value], *, read: bool) -> Iterator[str]:
         return
     yield from _TEXTS if read else _TEXTS[:1]
     for length, text in itertools.product(
-        lengths, ("abcdefgh", "Abcdefg1", "ABCDEFG1", "abcdefg1", "Ab1!efgh", "1bcdefgH")
+        lengths, ("abcdefgh", "Abcdefg1", "ABCDEFG1", "abcdefg1", "Ab1!efgh", "1bcdefgH", "12345678")
     ):
         yield (text * length)[:length]
         yield (text[-1] + text * length)[:length] if length < len(text) else text[:length]
     for word in words:
-        yield from (word.swapcase(), word.capitalize(), f"{word}alpha", f"alpha{word}", f"Alpha{word}7beta")
+        yield from (
+            word.swapcase(),
+            word.capitalize(),
+            f"al{word}pha",
+            f"{word}alpha",
+            f"alpha{word}",
+            f"Alpha{word}7beta",
+        )
     yield from ("", " ") if read else ()
+
+
+def _to_edit(near: list[Value]) -> Iterator[str]:
+    """Texts in either case and in digits, of each length that matters, with each mark at the ends and inside."""
+    marks = dict.fromkeys(mark for value in near if isinstance(value, str) for mark in value + "x")
+    lengths = [int(value) + step for value in near if isinstance(value, Fraction) for step in (-1, 0, 1)]
+    lengths = [length for length in dict.fromkeys([4, *lengths]) if 1 < length <= MAX_ELEMENTS]
+    for length, letters in itertools.product(lengths, ("abcdefgh", "ABCDEFGH", "12345678")):
+        text = (letters * length)[:length]
+        yield from (text, text.capitalize(), text.capitalize().swapcase())
+        for mark, times in itertools.product(marks, (1, 3)):
+            yield from (mark * times + text, text + mark * times, text[:2] + mark * times + text[2:])
+    yield from ("", " ")
 
 
 def _moments(kind: Kind, said: Mentions) -> Iterator[Value]:
@@ -145,7 +176,12 @@ def _moments(kind: Kind, said: Mentions) -> Iterator[Value]:
         return
     spans = [datetime.timedelta(seconds=seconds) for seconds in (0, 60, 3600, *limits) if 0 <= seconds < 10**9]
     spans += [datetime.timedelta(days=offset) for offset in days[:10]]
-    yield from spans if kind is Kind.TIMEDELTA else (datetime.datetime(2025, 3, 3, 9) + span for span in spans)
+    if kind is Kind.TIMEDELTA:
+        yield from spans
+        return
+    if "hour" in said.near:  # some limits are times of day
+        spans += [datetime.timedelta(hours=-9 + step, seconds=limit) for limit in limits for step in (-1, 0, 1)]
+    yield from (datetime.datetime(2025, 3, 3, 9) + span for span in spans)
 
 
 def _records(type_: Type, said: Mentions, target: Target) -> Iterator[Record]:
@@ -171,12 +207,15 @@ def _collections(type_: Type, name: str, said: Mentions, target: Target) -> Iter
     element = type_.items[0] if type_.items else Type(Kind.INT)
     loose = Mentions({**said.near, "item": said.near.get("item", [])}, said.everything)
     items = list(_values(element, "item", loose, target))
-    if not items:
-        return
     sizes = [int(v) + step for v in said.near.get(name, []) if isinstance(v, Fraction) for step in (-1, 0, 1)]
     build = {Kind.LIST: list, Kind.SET: set, Kind.TUPLE: tuple}[type_.kind]
+    if not items:
+        yield build()
+        return
     lists = [[item] for item in items[:60]] + [[]]
     lists += [[items[0], _renamed(item, 1)] for item in items[:60]] + [[items[0], items[0]]]
+    if "result" in said.near:  # the list is rearranged, so either order of two must be tried
+        lists = [[_renamed(item, 1), items[0]] for item in items[:40]] + lists[len(items[:60]) :]
     for size, shift in itertools.product(dict.fromkeys([3, *sizes]), range(12)):
         if 0 < size <= MAX_ELEMENTS:
             lists.append(

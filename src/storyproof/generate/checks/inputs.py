@@ -5,7 +5,8 @@ import datetime
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -23,10 +24,13 @@ MAX_SEARCHES = 400
 Path = tuple[str | int, ...]  # where a number sits inside a point
 
 
-def make_pool(book: Rulebook, parameters: Sequence[Parameter]) -> list[Point]:
-    """Inputs in a fixed order. There are none if a required parameter has a type that cannot be made."""
+def make_pool(book: Rulebook, parameters: Sequence[Parameter], known: Mapping[str, list[Value]]) -> list[Point]:
+    """Inputs in a fixed order. There are none if a required parameter has a type that cannot be made.
+
+    `known` gives all the values that some of the parameters can have.
+    """
     said = mentions(book.rules)
-    options = {parameter.name: candidates(parameter, said, book.target) for parameter in parameters}
+    options = {p.name: known.get(p.name) or candidates(p, said, book.target) for p in parameters}
     if any(not options[parameter.name] and parameter.default is None for parameter in parameters):
         return []
     options = {name: values for name, values in options.items() if values}
@@ -45,6 +49,7 @@ def make_pool(book: Rulebook, parameters: Sequence[Parameter]) -> list[Point]:
         plain | {name: 0 for name in options if repr(0) in map(repr, options[name])},
     ]
     edges += _made_valid(book, edges, options)
+    edges += [*_one_in_the_other(book, pool), *_moved_together(book, plain, options)]
     flags = [name for name, value in plain.items() if isinstance(value, bool) and len(options[name]) > 1][:4]
     return _distinct([*pool, *edges, *({**point, name: not point[name]} for point in edges[-150:] for name in flags)])
 
@@ -88,6 +93,22 @@ def _made_valid(book: Rulebook, points: list[Point], options: dict[str, list[Val
             attempts = ({**point, name: value} for value in values if value >= 0)
             mended += itertools.islice((attempt for attempt in attempts if book.error(attempt) is None), 1)
     return mended
+
+
+def _one_in_the_other(book: Rulebook, pool: list[Point]) -> Iterator[Point]:
+    """Where a rule looks for one text in another, inputs in which it is there, as written and in other cases."""
+    pairs = {pair for rule in book.rules for pair in re.findall(r"(\w+)(?:\.lower\(\))? (?:not )?in (\w+)", rule.when)}
+    for (inner, outer), point in itertools.product(sorted(pairs), pool[:80]):
+        if isinstance(point.get(inner), str) and isinstance(point.get(outer), str):
+            yield from ({**point, outer: point[outer] + text} for text in (point[inner], point[inner].swapcase()))
+
+
+def _moved_together(book: Rulebook, plain: dict[str, Value], options: dict[str, list[Value]]) -> Iterator[Point]:
+    """Where the day of the week or the time of day matters, the plainest input at other times."""
+    moments = {name: value for name, value in plain.items() if isinstance(value, datetime.date)}
+    if len(moments) > 1 and any(".weekday()" in rule.when or ".hour" in rule.when for rule in book.rules):
+        for step in dict.fromkeys(value - moments[name] for name in moments for value in options[name] if value):
+            yield plain | {name: value + step for name, value in moments.items()}
 
 
 def _distinct(points: list[dict[str, Value]] | list[Point]) -> list[Point]:
@@ -157,7 +178,10 @@ def _at_limits(book: Rulebook, pool: list[Point], movable: set[str]) -> Iterator
                     return
                 flip = _flip(book, start, path, key, far)
                 here.pop(key)
-                around = (_moved(start, path, flip + step) for step in (-1, 0, 1))
+                # Well past a cap it has more to take off, and past a floor the rounding shows.
+                is_limit = not any(key.startswith(f"{rule.when}@") for rule in book.rules)
+                past = (flip + flip // 2, flip * 2 + 37) if is_limit else ()
+                around = (_moved(start, path, steps) for steps in (flip - 1, flip, flip + 1, *past))
                 yield from (point for point in around if _keeps_sign(start, point, path))
             if far == -20_000_000:
                 here = margins(book, start)

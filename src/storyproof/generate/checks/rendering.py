@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from storyproof.domain.signatures import Role, Target
 from storyproof.domain.story import Criterion, Story
 from storyproof.domain.values import Call, Value, call_source, imports, source
-from storyproof.generate.checks.check import Check, Claimed
+from storyproof.generate.checks.check import KEY, Check, Claimed
 
 _WIDTH = 116
 _RESERVED = {
@@ -222,9 +222,9 @@ class _Test:
             return
         field = f".{check.part}" if check.part else ""
         if check.gauge:
-            reading = call_source(Call(check.gauge))
+            reading = call_source(Call(check.gauge, tuple((key.name, KEY) for key in check.gauge.parameters)))
             yield f"result = {self.instance}.{reading}"
-            said, field = f"{said}; {reading}", ""
+            said, field = f"{said}; " + reading.replace('"', "'"), ""
         else:
             yield f"result = {self._code(at)}{field}"
         if check.other:

@@ -12,6 +12,7 @@ from fractions import Fraction
 from storyproof.domain.conversion import typed
 from storyproof.domain.expressions import Undefined, constants, evaluate, free_names
 from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, operands
+from storyproof.domain.signatures import Kind
 from storyproof.domain.values import Call, Member, Record, Value, call_source
 from storyproof.domain.verdicts import Basis
 from storyproof.generate.checks.check import Check, Claimed
@@ -136,11 +137,8 @@ class Selector:
         found = []
         for name, value in self._call(point).arguments:
             if isinstance(value, int | float | Decimal) and not isinstance(value, bool) and value <= 0:
-                rules = (
-                    self.book.rules
-                    if value == 0
-                    else [r for r in self.book.rules if r is rule or r.effect is Effect.RAISES]
-                )
+                rules = [r for r in self.book.rules if value == 0 or r is rule or r.effect is Effect.RAISES]
+                rules = [r for r in rules if value == 0 or f"{name} > 0" not in r.when]  # that says only "some"
                 limits = [limit for r in rules if name in free_names(r.when) for limit in constants(r.when)]
                 reach = 1 if value == 0 else 0
                 found += [] if any(isinstance(limit, Fraction) and limit <= reach for limit in limits) else [value]
@@ -177,8 +175,16 @@ class Selector:
         return None
 
     def _decides_alone(self, rule: Rule, index: int) -> bool:
+        if self._edits() and rule.effect is not Effect.RAISES:
+            edits = self.book.expect(self.subject.pool[index]).rules[1:]
+            return all(edit.criterion == rule.criterion or edit.fallback for edit in edits)
         rivals = [r for r in self.book.rules if (r.effect, r.value) == (rule.effect, rule.value) and not r.fallback]
         return not any(r.criterion != rule.criterion and self.book.applies(r, self.subject.pool[index]) for r in rivals)
+
+    def _edits(self) -> bool:
+        return self.book.target.returns.kind in (Kind.STR, Kind.LIST) and any(
+            r.effect is Effect.ROUNDS for r in self.book.rules
+        )
 
     def _beside(self, rule: Rule) -> Iterator[int]:
         """The valid inputs that a rule does not apply to, and that are next to one of its limits."""
@@ -199,7 +205,8 @@ class Selector:
             return
         limits = {value for value in constants(rule.when) if isinstance(value, Fraction)}
         errors = [r for r in self.book.rules if r.effect is Effect.RAISES or (r.effect is Effect.UNREAD and r.value)]
-        unknown_errors = any(r.effect is Effect.UNREAD or r.basis is Basis.MODEL for r in errors)
+        unknown_errors = any(r.effect is Effect.UNREAD for r in errors)
+        all_read = all(r.effect is not Effect.UNREAD for r in self.book.rules)
         near: dict[int, Check] = {}
         for index in self._beside(rule):
             point, there = self.subject.pool[index], self.book.expect(self.subject.pool[index], rule.part)
@@ -208,6 +215,8 @@ class Selector:
             }
             if isinstance(there, Unsettled) and rule.effect is Effect.RAISES and not unknown_errors:
                 there = Expected(None, (), assumed=True)  # no criterion that is in a rule would notice an error here
+            elif there == Unsettled() and all_read and " == " not in rule.when:
+                there = Expected(None, (), assumed=True)  # the story is silent here, but a limit is drawn for a reason
             elif not isinstance(there, Expected) or any(abs(a - b) <= 1 for a in limits for b in drawn):
                 continue
             outcome = replace(there, value=None, relied_on=(*there.relied_on, rule))
@@ -248,13 +257,17 @@ class Selector:
         pool = self.subject.pool
         edgy = {i for i in checks if any(gap == 0 and not _is_own(key, rule) for key, gap in self.margins[i].items())}
         order = sorted(checks, key=lambda i: (checks[i].basis is Basis.MODEL, i in edgy, oddity(dict(pool[i])), i))
+        if self._edits() and rule.effect is not Effect.RAISES:
+            return order[:MAX_ROWS]
         if (
             not only
             and len(order) <= MAX_EXHAUSTIVE
             and all(isinstance(v, bool | str | Member) for i in order for v in pool[i].values())
+            and (rule.effect is Effect.RAISES or " for c in " not in rule.when)
         ):
             words = {value for other in self.book.rules for value in constants(other.when)}
-            known = [i for i in order if all(v in words for v in pool[i].values() if isinstance(v, str))]
+            fold = str.lower if ".lower()" in rule.when else str
+            known = [i for i in order if all(fold(v) in words for v in pool[i].values() if isinstance(v, str))]
             placed = [i for i in order if any(self._placings(pool[i]))]
             return sorted(order if rule.effect is Effect.RAISES else {*(known or order[:1]), *placed})
         nearest: dict[tuple[str, int], Fraction] = {}
@@ -291,6 +304,12 @@ class Selector:
         if rule.effect is not Effect.RAISES:
             self.book.expect(point, rule.part, lambda *event: seen.append(event))
         yield from (("setting", setting) for setting in settings)
+        if rule.effect is Effect.RETURNS:  # an exception to another rule shows only where that one applies too
+            yield from (
+                ("over", r.id)
+                for r in self.book.rules
+                if r.id in rule.beats + rule.assumed and self.book.applies(r, point)
+            )
         yield from (("truths", truths, setting) for setting in (None, *settings) if alone)
         for key, gap in self.margins[index].items():
             side = (key, (gap > 0) - (gap < 0))
@@ -324,10 +343,14 @@ class Selector:
         yield from (("placing", placing) for placing in self._placings(point))
         yield from ["calendar"] if _days_mislead(point) else []
         yield from (("length", name, min(len(value), 3)) for name, value in point.items() if isinstance(value, list))
+        yield from _arrangements(point, rule)
 
     def _placings(self, point: Point) -> Iterator[Hashable]:
-        """Where a required prefix or suffix stands in a longer text, which tells "starts with" from "contains"."""
+        """Where a required part stands in a longer text and in what case: "starts with" is not "contains"."""
         texts = [(name, value) for name, value in point.items() if isinstance(value, str)]
+        for (inner, part), (outer, text) in itertools.permutations(texts, 2):
+            if any(f"in {outer}" in rule.when for rule in self.book.rules):
+                yield inner, outer, part in text, part.lower() in text.lower()
         for (name, text), rule in itertools.product(texts, self.book.rules):
             if f"{name}.startswith(" in rule.when or f"{name}.endswith(" in rule.when:
                 words = (word for word in constants(rule.when) if isinstance(word, str) and word != text)
@@ -353,6 +376,15 @@ class Selector:
 
 def _is_own(decision: str, rule: Rule) -> bool:
     return decision.startswith((f"{rule.when}@", f"{rule.value}@"))
+
+
+def _arrangements(point: Point, rule: Rule) -> Iterator[Hashable]:
+    """Which day of the week a date is, where that matters, and where in a list its greatest and least numbers are."""
+    for name, value in point.items():
+        if isinstance(value, datetime.date) and ".weekday()" in rule.when + rule.value:
+            yield "weekday", name, value.weekday()
+        elif isinstance(value, list) and len(value) > 1 and {*map(type, value)} <= {int, float, Decimal}:
+            yield from (("end", name, end, pick, value[end] == pick(value)) for end in (0, -1) for pick in (min, max))
 
 
 def _days_mislead(point: Point) -> bool:

@@ -1,16 +1,20 @@
 """Finds the calls that bring a new object into the state that an input asks for, using only what rules say."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from storyproof.domain.conversion import exact, typed
-from storyproof.domain.expressions import Undefined
+from storyproof.domain.conversion import NUMERIC, exact, typed
+from storyproof.domain.expressions import Undefined, constants
 from storyproof.domain.rules import Effect, Rule
 from storyproof.domain.signatures import Kind, Role, Target
 from storyproof.domain.values import Call, Value
+from storyproof.generate.checks.check import KEY
 from storyproof.generate.checks.domains import candidates, mentions
-from storyproof.generate.rules.objects import Shape, member_name
+from storyproof.generate.rules.objects import REPEATS, UNTOUCHED, Shape, member_name
 from storyproof.generate.rules.rulebook import Expected, Point, Rulebook
+
+MAX_CALLS = 6  # to bring one gauge to its value
+MAX_REPEATS = 12
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Stage:
     """Sets up objects of one class."""
 
     def __init__(self, shape: Shape, rules: Sequence[Rule]) -> None:
-        self.shape = shape
+        self.shape, self.rules = shape, rules
         self.birth = Rulebook(shape.constructor, rules)
         self.books = [Rulebook(method, rules) for method in shape.methods]
         said = mentions(self.birth.rules)
@@ -37,6 +41,7 @@ class Stage:
             for name, values in options.items()
             if values
         }
+        self.towards: dict[str, Staging | None] = {}
         self.buildable = len(self.plain) == len(options)
 
     def starting_values(self) -> dict[str, Value]:
@@ -44,23 +49,50 @@ class Stage:
         shown = {member_name(g): (self.birth.expect(self.plain, member_name(g)), g) for g in self.shape.gauges}
         return {name: _as(value, gauge) for name, (value, gauge) in shown.items() if isinstance(value, Expected)}
 
+    def possible(self) -> dict[str, list[Value]]:
+        """All the values of the state that has few: the texts that rules give a gauge, and the count of repeats."""
+        rules = [rule for book in (self.birth, *self.books) for rule in book.rules if rule.effect is Effect.RETURNS]
+        names = [member_name(gauge) for gauge in self.shape.gauges if gauge.returns.kind is Kind.STR]
+        return {REPEATS: list(range(MAX_REPEATS + 1))} | {
+            n: list(dict.fromkeys(v for r in rules if r.part == n for v in constants(r.value))) for n in names
+        }
+
     def reach(self, target: Target, point: Point, *, cycled: bool = False) -> Staging | None:
         """Calls that lead to a point's state. With `cycled`, a switch that ends up off is first switched on."""
         if target.role is Role.CONSTRUCTOR:
             return Staging()
         own = {parameter.name for parameter in target.parameters}
         state = {name: value for name, value in point.items() if name not in own}
-        made_with = self.plain | {p.name: state[p.name] for p in self.shape.constructor.parameters if p.name in state}
-        if not self.buildable or self.birth.error(made_with) is not None:
+        keys = {key.name for gauge in self.shape.gauges for key in gauge.parameters}
+        if not self.buildable or any(point.get(key, KEY) != KEY for key in keys):
+            return None
+        made = next(filter(None, (self._made(made_with, state, cycled) for made_with in self._holding(state))), None)
+        if made is None or not 0 <= (repeats := state.get(REPEATS, 0)) <= MAX_REPEATS:
+            return None
+        again = Call(target, tuple((p.name, point[p.name]) for p in target.parameters if p.name in point))
+        book = Rulebook(target, self.rules)
+        if any(
+            book.error({**point, REPEATS: count, UNTOUCHED: len(made.calls) + count == 1}) for count in range(repeats)
+        ):
+            return None
+        calls = (*made.calls, *[again] * repeats)
+        return replace(made, calls=calls) if state.get(UNTOUCHED, len(calls) == 1) == (len(calls) == 1) else None
+
+    def _made(self, made_with: dict[str, Value], state: Point, cycled: bool) -> Staging | None:
+        if self.birth.error(made_with) is not None:
             return None
         calls, relied_on = [Call(self.shape.constructor, tuple(made_with.items()))], list[Rule]()
         for gauge in (g for g in self.shape.gauges if member_name(g) in state.keys() - made_with.keys()):
-            staging = next(self._towards(gauge, state, made_with), None)
-            if staging is None:
+            goal = repr((gauge.id, state[member_name(gauge)], made_with))
+            if goal not in self.towards:
+                self.towards[goal] = next(self._towards(gauge, state, made_with), None)
+            if (staging := self.towards[goal]) is None:
                 return None
             calls += staging.calls
             relied_on += staging.relied_on
         for switch in self.shape.switches:
+            if state.get(switch.name) and Rulebook(switch.on, self.rules).error({**state, switch.name: False}):
+                return None
             if state.get(switch.name):
                 calls.append(Call(switch.on))
             elif cycled and switch.off and switch.name in state:
@@ -68,25 +100,47 @@ class Stage:
         return Staging(tuple(calls), tuple(relied_on))
 
     def _towards(self, gauge: Target, state: Point, made_with: Point) -> Iterator[Staging]:
-        """Ways to make one gauge show its value: it does from birth, or one call moves it there."""
-        name = member_name(gauge)
+        """Ways to make one gauge show its value: it does from birth, or calls move it there."""
+        name, wanted = member_name(gauge), exact(state[member_name(gauge)])
         start = self.birth.expect(made_with, name)
         if not isinstance(start, Expected):
             return
-        if start.value == exact(state[name]):
-            yield Staging((), start.rules)
-        if gauge.returns.kind is Kind.BOOL:
-            return
-        before = {**made_with, **dict.fromkeys((s.name for s in self.shape.switches), False), name: _as(start, gauge)}
-        for book in (book for book in self.books if len(book.target.parameters) == 1):
-            parameter = book.target.parameters[0]
+        before = {**made_with, **dict.fromkeys((switch.name for switch in self.shape.switches), False)}
+        reached, queue = {start.value}, [(start.value, Staging((), start.rules))]
+        for value, so_far in queue:
+            if value == wanted:
+                yield so_far
+            elif len(so_far.calls) < MAX_CALLS:
+                gap = abs(wanted - value) if gauge.returns.kind in NUMERIC else None
+                for book, arguments in self._moves(gap):
+                    point = before | {name: value} | arguments
+                    after = book.error(point) or book.expect(point, name)
+                    if not isinstance(after, Expected) or after.raises or after.value in reached:
+                        continue
+                    if gap is None or abs(wanted - after.value) < gap:
+                        reached.add(after.value)
+                        call = Call(book.target, tuple(arguments.items()))
+                        queue.append((after.value, Staging((*so_far.calls, call), so_far.relied_on + after.rules)))
+
+    def _moves(self, amount: Value) -> Iterator[tuple[Rulebook, dict[str, Value]]]:
+        """The calls that may move a gauge by an amount, or with None to another label. Each text is the one key."""
+        for book in self.books:
+            required = [p for p in book.target.parameters if p.default is None or p.type.kind in NUMERIC]
+            numbers = [p for p in required if p.type.kind is not Kind.STR]
             try:
-                arguments = {parameter.name: typed(abs(exact(state[name]) - start.value), parameter.type)}
+                arguments = {p.name: typed(amount, p.type) if p in numbers else KEY for p in required}
             except Undefined:
                 continue
-            after = book.error(before | arguments) or book.expect(before | arguments, name)
-            if isinstance(after, Expected) and not after.raises and after.value == exact(state[name]):
-                yield Staging((Call(book.target, tuple(arguments.items())),), start.rules + after.rules)
+            if len(numbers) <= (amount is not None):
+                yield book, arguments
+
+    def _holding(self, state: Point) -> Iterator[dict[str, Value]]:
+        """Arguments for the constructor: the plain ones, then those that a gauge starts from, set to its value."""
+        made_with = self.plain | {p.name: state[p.name] for p in self.shape.constructor.parameters if p.name in state}
+        yield made_with
+        starts = [r for r in self.birth.rules if r.part in state and r.value in self.plain.keys() - state.keys()]
+        if starts:
+            yield made_with | {rule.value: state[rule.part] for rule in starts}
 
 
 def changes_state(rule: Rule, shape: Shape | None) -> bool:

@@ -7,7 +7,7 @@ from storyproof.domain.rules import Rule
 from storyproof.domain.signatures import Kind, Parameter, Role, Target, Type
 from storyproof.generate.checks.inputs import make_pool
 from storyproof.generate.checks.staging import Stage, Staging
-from storyproof.generate.rules.objects import member_name, shape_of
+from storyproof.generate.rules.objects import HISTORY, member_name, shape_of
 from storyproof.generate.rules.rulebook import Point, Rulebook
 
 
@@ -28,13 +28,14 @@ class Subject:
         used = frozenset().union(*(rule.names | {rule.part} for rule in self.book.rules))
         known = self.stage.starting_values() if self.stage else {}
         used -= {name for name in map(member_name, self.shape.gauges) if name not in known}
-        state = [p for p in self.shape.state(self.target) if p.name in used or p.default == "False"]
+        state = [p for p in (*self.shape.state(self.target), *HISTORY) if p.name in used or p.default == "False"]
         return (*self.target.parameters, *(Parameter(p.name, p.type) for p in state))
 
     @functools.cached_property
     def pool(self) -> list[Point]:
         """The inputs to choose tests from. Each can be set up."""
-        return [point for point in make_pool(self.book, self.parameters) if self.staging(point) is not None]
+        pool = make_pool(self.book, self.parameters, self.stage.possible() if self.stage else {})
+        return [point for point in pool if self.staging(point) is not None]
 
     def staging(self, point: Point, *, cycled: bool = False) -> Staging | None:
         if self.target.role is Role.FUNCTION:

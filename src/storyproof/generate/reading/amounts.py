@@ -1,20 +1,25 @@
 """Reads amounts: "250 cents for every started hour", "7.5% of the net amount", "twice the rate, capped at 900"."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
 from storyproof.domain.expressions import free_names, tidy
 from storyproof.domain.rules import all_of
+from storyproof.generate.reading.comparisons import PARTS
 from storyproof.generate.reading.conditions import read_condition
 from storyproof.generate.reading.counts import Amount, Counts
 from storyproof.generate.reading.english import NEUTRAL, root
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import ITEM, Referent, Scope, noun_end, unit_after
-from storyproof.generate.reading.units import PERCENT, spell
+from storyproof.generate.reading.tokens import tokenise
+from storyproof.generate.reading.units import PERCENT, spell, unit_named
 
 # Stands for the flags that the clause's condition sets, which the ordinary case has the other way.
 UNSET = "unset_"
 
+_PRICES = "price|fee|rate|fare|charge"
+_ONE_WORD = "(?!is|are) WORD"
 _LEAD = "(a|an|the|just|only|exactly|another|flat|fixed|further|extra|additional|full|base|standard|same)*"
 
 
@@ -50,10 +55,15 @@ class _Reader:
                 break
             if self.phrase.match(",", total.end) and self.phrase.match("when|if|for|unless|on", term.end):
                 break  # this term has a condition of its own
-            if term.share and self.phrase.match("of|on|per", term.end):
+            if term.share and (it := self.phrase.match("of (it|that) (?=,|$)", term.end)):
+                term = replace(term, end=it.end)
+            elif term.share and self.phrase.match("of|on|per", term.end):
                 return None  # a share of something that could not be read
             text = f"({total.text}) * {term.text}" if term.share else term.text
             total = total.then(f"{total.text} {'-' if joint['minus'] else '+'} ({text})", term.end, term)
+        scaled = total and self.phrase.match(", (all|then)? (times|multiplied by|(?P<divide>divided by))", total.end)
+        if total and scaled and (factor := self.plain_number(scaled.end) or self.term(scaled.end)):
+            return total.then(f"({total.text}) {'/' if scaled['divide'] else '*'} ({factor.text})", factor.end, factor)
         return total
 
     def product(self, at: int) -> Amount | None:
@@ -64,6 +74,8 @@ class _Reader:
                 sign = "/" if joint["divide"] else "*"
                 amount = amount.then(f"({amount.text}) {sign} ({factor.text})", factor.end, factor)
             elif count := self.counts.per(amount.end) or self.counts.for_band(amount):
+                if amount.within and f"len({amount.within})" in count.text:
+                    break  # it is summed over the elements, not multiplied by their number
                 if count.banded and amount.per and amount.per.strip("()") in count.text:
                     # In "5 a day for the first 3 days", the band takes the place of the plain count.
                     amount = replace(amount, text=amount.text.removesuffix(f" * {amount.per}"))
@@ -80,11 +92,13 @@ class _Reader:
     def term(self, at: int) -> Amount | None:
         if (every := self.phrase.match("all of", at)) and (excess := self.counts.excess(every.end)):
             return excess
-        readers = (self.nothing, self.same, self.extreme, self.total, self.share, self.number, self.quantity)
+        readers: tuple[Callable[[int], Amount | None], ...]
+        readers = (self.nothing, self.previous, self.same, self.extreme, self.total, self.tally, self.share)
+        readers += (self.number, self.quantity)
         return next(filter(None, (reader(at) for reader in readers)), None)
 
     def nothing(self, at: int) -> Amount | None:
-        if found := self.phrase.match("free (of charge)?|nothing|waived|nil|none (?=,|otherwise|$)", at):
+        if found := self.phrase.match("free (of charge)?|nothing|~waive (the WORD)?|nil|none (?=,|otherwise|$)", at):
             return Amount("0", found.end)
         if found := self.phrase.match("not (?P<verb>WORD) (at all)? (?=,|for|when|if|$)", at):
             named = self.into.fit(found["verb"]) or found["verb"].match(
@@ -96,13 +110,28 @@ class _Reader:
             return Amount("0", found.end) if named else None
         return None
 
+    def previous(self, at: int) -> Amount | None:
+        """The result one step earlier: "the delay of the attempt before"."""
+        found = self.phrase.match(
+            "(the WORD|that) (of|for) the ((previous|preceding|last) (?P<a>WORD)|(?P<b>WORD) before)", at
+        )
+        steps = self.scope.named(found["a"] + found["b"], self.numbers) if found else ()
+        if not found or len(steps) != 1 or not steps[0].expression.isidentifier():
+            return None
+        step = steps[0].expression
+        return Amount(f"same({step}={step} - 1)", found.end, (f"{step} is taken to count from 1",))
+
     def same(self, at: int) -> Amount | None:
         """Another case of the same call: "the same as for a member", "the standard price"."""
         found = self.phrase.match("the same WORD? as (for|on|with)? (?P<case>((?!for|when|if|on|plus) WORD|STR)+)", at)
-        found = found or self.phrase.match("the (?P<case>WORD|STR) (?P<noun>WORD)", at)
-        if not found or (found["noun"] and not (self.into.fit(found["noun"]) or found["noun"].match("price|fee|rate"))):
+        found = found or self.phrase.match(
+            f"""the (?P<case>(full|part) time|WORD|STR) (?P<noun>WORD)
+            ((for|of|at) (its|their|that|the same) {_ONE_WORD})?""",
+            at,
+        )
+        if not found or (found["noun"] and not (self._is_result(found["noun"]) or found["noun"].match(_PRICES))):
             return None
-        if found["noun"] and any(q.fit(found["noun"]) >= 1 for q in self.numbers):
+        if found["noun"] and any(q.fit(found["noun"]) >= 1 or q.fit(found["case"]) >= 1 for q in self.numbers):
             return None
         case = read_condition(found["case"], self.scope)
         settings = {atom.variable: atom.value for atom in case.atoms}
@@ -112,11 +141,21 @@ class _Reader:
             return None
         return Amount(f"same({', '.join(f'{name}={value}' for name, value in settings.items())})", found.end)
 
+    def _is_result(self, noun: Phrase) -> bool:
+        """Whether a noun names the result, or is one that the story keeps using and no parameter has."""
+        in_topic = root(str(noun)) in self.scope.topic and not any(r.fit(noun) for r in self.scope.referents)
+        return bool(self.into.fit(noun) or in_topic)
+
     def extreme(self, at: int) -> Amount | None:
         if (gap := self.phrase.match("the difference (between (them|the NUM))?  (?!between|of)", at)) and len(
             self.numbers
         ) == 2:
             return Amount(f"abs({self.numbers[0].expression} - {self.numbers[1].expression})", gap.end)
+        if (by := self.phrase.match("the (amount|WORD) by which", at)) and (first := self.quantity(by.end)):
+            joint = self.phrase.match("exceeds|is (above|over)|(?P<short>falls short of|is (below|under))", first.end)
+            if joint and (second := self.term(joint.end)):
+                pair = (second.text, first.text) if joint["short"] else (first.text, second.text)
+                return first.then(f"max({pair[0]} - {pair[1]}, 0)", second.end, second)
         pattern = "the (smaller|lesser|lower|(?P<max>greater|larger|higher)|(?P<gap>difference)) (of|between)"
         if (found := self.phrase.match(pattern, at)) and (first := self.sum(found.end)):
             joint = self.phrase.match("and|or", first.end)
@@ -128,14 +167,19 @@ class _Reader:
 
     def total(self, at: int) -> Amount | None:
         """A sum, count or average over a collection, or the sum of two amounts."""
+        if self.phrase.match("the value of", at) and (value := self.element_value(at)):
+            items, end = self.elements(value)
+            return Amount(f"sum({items})", end, value.doubts) if end > value.end else None
         found = self.phrase.match(
-            """the? (sum|total|(?P<mean>average|mean)|(?P<max>highest|largest)|(?P<min>lowest|smallest)|combined) of?
-            (all|each|every)?""",
+            """(the|(?P<their>their))? (sum|total|(?P<mean>average|mean)|(?P<max>highest|largest)
+            |(?P<min>lowest|smallest)|combined) (of (?P<them>them (?=,|$))?)? (all|each|every)?""",
             at,
         )
-        plain = any(q.expression == ITEM for q in self.numbers)
+        plain = next((q for q in self.numbers if q.expression == ITEM), None)
         inner = found and (self.term if plain else self.product)(found.end)
         inner = inner if not found or (inner and inner.within) else self.element_value(found.end) or inner
+        if found and plain and (found["their"] or found["them"]):
+            inner = Amount(ITEM, found.end, within=plain.within)
         if not found or not inner:
             return None
         if not inner.within:
@@ -145,6 +189,16 @@ class _Reader:
         items, end = self.elements(inner)
         text = f"{'max' if found['max'] else 'min' if found['min'] else 'sum'}({items})"
         return replace(inner, text=f"{text} / len({items})" if found["mean"] else text, end=end, within="")
+
+    def tally(self, at: int) -> Amount | None:
+        """How many elements pass a test: "the number of scores of at least 50"."""
+        found = self.phrase.match("(the (number|count) of|how many) (?P<which>((?!,|plus|minus|when|if) _)+)", at)
+        plain = tokenise("any") + found["which"] if found else Phrase()
+        which = read_condition(plain, self.scope)
+        if not found or which.unread or not which.atoms or not all(atom.within for atom in which.atoms):
+            return None
+        test = all_of(*(atom.text for atom in which.atoms))
+        return Amount(f"len([{ITEM} for {ITEM} in {which.atoms[0].within} if {test}])", found.end, which.doubts)
 
     def element_value(self, at: int) -> Amount | None:
         """The "value" of an element whose only numbers are a count and a price is their product."""
@@ -159,7 +213,7 @@ class _Reader:
         """A comprehension over the elements that the following words pick out: "over all active lines"."""
         found = self.phrase.match(
             """(over|of|for|across|in|on) (all|every|each)?
-            (?P<which>((?!plus|minus|only|when|if|rounded) WORD|STR)+) only?""",
+            (?P<which>((?!plus|minus|only|when|if|rounded) WORD|STR|NUM)+) only?""",
             inner.end,
         )
         if found:
@@ -178,13 +232,16 @@ class _Reader:
     def share(self, at: int) -> Amount | None:
         found = self.phrase.match(
             f"""{_LEAD} (WORD{{1,2}} of)? (?P<percent>PCT)|(?P<factor>NUM) times
-            |(?P<two>twice|~double)|(?P<three>~triple)|(a|NUM)? (?P<half>half|~halve)|a (?P<quarter>quarter)""",
+            |(?P<two>twice|~double)|(?P<three>~triple)|(a|NUM)? (?P<half>half|~halve)|a (?P<quarter>quarter)
+            |(a|NUM) (?P<part>{"|".join(PARTS)}) (?=of)""",
             at,
         )
         if not found:
             return None
         factors = {"two": Fraction(2), "three": Fraction(3), "half": Fraction(1, 2), "quarter": Fraction(1, 4)}
         factor = next((value for group, value in factors.items() if found[group]), None)
+        if found["part"]:
+            factor = (self.phrase.tokens[found.start].number or 1) / Fraction(PARTS[str(found["part"]).lower()])
         factor = factor or (found.number("factor") if found["factor"] else found.number("percent") / 100)
         if found["percent"] and self.into.unit == PERCENT:
             return Amount(spell(found.number("percent")), found.end)
@@ -247,6 +304,12 @@ class _Reader:
         named = self.scope.named(noun, self.numbers)
         if len(named) > 1:
             named = tuple(q for q in named if q.derived == bool(noun.search("number|count"))) or named
+        unit = unit_named(noun.tokens[-1].key) if noun else None
+        spans = [q for q in self.numbers if q.name == "duration"] if noun.match("the (number of)? WORD $") else []
+        if unit and unit.dimension == "time" and spans and spans[0].unit and spans[0].unit != unit:
+            return Amount(f"{spans[0].expression} * {spell(Fraction(spans[0].unit.size, unit.size))}", end)
+        if not named and noun.match("the (full|whole) amount $"):
+            named = tuple(q for q in self.numbers if q.unit == self.into.unit and not q.derived)
         if len(named) != 1 or named[0].fit(noun) < int(self.into.fit(noun)):
             return None
         quantity = named[0]
@@ -294,9 +357,9 @@ class _Reader:
                 return amount.then(f"{'max' if which['max'] else 'min'}({amount.text}, {other.text})", which.end, other)
         found = self.phrase.match(
             """,? (but|and|with|subject to|up to|to)? (is|be)? (a|an|the)?
-            ((maximum|max|cap|limit) WORD? of?|(capped|limited) (at|to)|at most
+            ((maximum|max|cap|limit) ((?!is) WORD)? of?|(capped|limited) (at|to)|at most
             |(never|no|not) be? (more than|above|over)|never? ~exceed|up to
-            |(?P<floor>(minimum|min) WORD? of?|at least|(never|no|not) be? (less than|below|under)))""",
+            |(?P<floor>(minimum|min) ((?!is) WORD)? of?|at least|(never|no|not) be? (less than|below|under)))""",
             amount.end,
         )
         bound = found and self.sum(found.end)

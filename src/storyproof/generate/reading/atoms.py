@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from storyproof.domain.rules import all_of, any_of, negation
 from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.comparisons import Bound, Comparison, find_comparisons
-from storyproof.generate.reading.english import AUXILIARIES, DETERMINERS, WEEKDAYS, is_related, root
+from storyproof.generate.reading.english import AUXILIARIES, DETERMINERS, WEEKDAYS, is_opposite, is_related, root
 from storyproof.generate.reading.measures import MOMENTS, Measure
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import Referent, Scope
@@ -15,6 +15,8 @@ from storyproof.generate.reading.units import DAY, spell
 
 _DAY = f"({'|'.join(f'~{name}' for name in WEEKDAYS)})"
 DAYS = f"((?P<end>~weekend)|(?P<week>~weekday)|{_DAY} (?P<to>to|through) {_DAY}|{_DAY} ((,|or|and)+ (on|a)* {_DAY})*)"
+ANY_CASE = """(,|[)? (in (any|either) (mix of)? (upper case? (and|or) lower|letter)?
+    (case|capitalisation|capitalization)|ignoring case|case insensitively|in upper case? or lower case) ]?"""
 _NEGATED = """(not|no|non|without|never|neither|nor|~lack|other than|outside)
     (a|an|the|any|be|been|being|have|has|having|hold|marked|flagged|as|yet|on|in|for|from|to|of|currently
     |past|previous|prior|already|valid){0,3} $"""
@@ -76,7 +78,7 @@ class AtomFinder:
     def _is_setting(self, index: int) -> bool:
         """Whether a token inside a comparison's subject may yet be part of a flag or a choice."""
         token, word = self.phrase.tokens[index], self.phrase[index : index + 1]
-        if word.match("and|or|,|plus|minus"):
+        if word.match("and|or|,|plus|minus|times"):
             return False
         return token.key == "STR" or not any(quantity.fit(word) for quantity in self.scope.quantities)
 
@@ -129,6 +131,11 @@ class AtomFinder:
             measure = replace(referent, expression=gap, kind=Kind.INT, unit=DAY if is_moment else referent.unit)
             plain = replace(bound, other=None, from_other="")
             return None if referent.kind is Kind.DATETIME else self._side(measure, plain)
+        if token.key == "CLOCK":
+            at = referent.expression
+            if referent.kind is Kind.DATETIME:
+                return f"{at}.hour * 3600 + {at}.minute * 60 + {at}.second {operator} {spell(token.number * 60)}", ""
+            return (f"{at} {operator} {spell(token.number / 60)}", "") if token.number % 60 == 0 else None
         if token.key == "DATE" and referent.kind is Kind.DATE:
             day = datetime.date.fromisoformat(token.text)
             return f"{referent.expression} {operator} date({day.year}, {day.month}, {day.day})", ""
@@ -157,6 +164,11 @@ class AtomFinder:
             for run in runs:
                 values = list(dict.fromkeys(value for _, value in run))
                 negated, start = self.negated(run[0][0])
+                folded = self.phrase.match(ANY_CASE, run[-1][0] + 1) if choice.kind is Kind.STR else None
+                if folded:
+                    test = membership(f"{choice.expression}.lower()", [v.lower() for v in values], negated=negated)
+                    self.add(Atom(start, folded.end, test, choice.expression, choice.within))
+                    continue
                 test = membership(choice.expression, values, negated=negated)
                 only = repr(values[0]) if len(values) == 1 and not negated else None
                 self.add(Atom(start, run[-1][0] + 1, test, choice.expression, choice.within, value=only))
@@ -189,7 +201,7 @@ class AtomFinder:
     def _flag(self, flag: Referent, index: int) -> Atom | None:
         word, name = self.phrase.tokens[index].key, root(flag.name)
         doubts: tuple[str, ...] = ()
-        opposite = any(word.startswith(p) and root(word[len(p) :]) == name for p in ("un", "non", "in", "dis"))
+        opposite = is_opposite(word, name) and (word != "free" or bool(self.phrase[:index].search("(a|the|for) $")))
         if not is_related(root(word), name) and not opposite:
             rivals = frozenset().union(*(r.words for r in (*self.scope.referents, self.scope.result) if r != flag))
             partly = root(word) in flag.words - rivals

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.rules import Effect
+from storyproof.domain.signatures import Role
 from storyproof.generate.reading.amounts import read_amount
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import Referent, Scope
 
-_THING = "(the|its|their)? (?P<thing>WORD{1,2})"
-_UP = "~add|~credit|~increase|~raise (?=the|its)|~increment|~grow|goes up"
-_DOWN = "~deduct|~debit|~decrease|~reduce|~subtract|~lower|~decrement|~drop|goes down|~remove"
+_THING = "(the|its|their|that)? (?P<thing>((?!is|are|and|then|shall|by) WORD){1,3})"
+_UP = "~add|~credit|~increase|~raise (?=the|its)|~increment|~grow|(go|goes) up|~rise"
+_DOWN = "~deduct|~debit|~decrease|~reduce|~subtract|~lower|~decrement|~drop|(go|goes) down|~fall|~remove"
 _SAME = "as (it|they) (was|were|is)|unchanged|untouched|alone|intact|the same|unaffected"
 _UNCHANGED = (
     f"(~leave|~keep) {_THING} ({_SAME})",
@@ -20,11 +21,15 @@ _UNCHANGED = (
 )
 _CHANGED = (
     f"(?P<verb>{_UP}|{_DOWN}) {_THING} by (?P<amount>((?!,|and|but) _)+)",
-    f"(?P<verb>{_UP}|{_DOWN}) (?P<amount>((?!to|from|,|and) _){{1,4}}) (to|from) {_THING}",
-    f"{_THING} is? (?P<verb>{_UP}|{_DOWN}) by (?P<amount>((?!,|and|but) _)+)",
+    f"(?P<verb>{_UP}|{_DOWN}) (?P<amount>((?!to|from|,|and) _){{1,9}}) (to|from) {_THING}",
+    f"{_THING} (is|are|shall be?)? (?P<verb>{_UP}|{_DOWN}) by (?P<amount>((?!,|and|but) _)+)",
     f"(is|are) (?P<verb>added|credited|deducted|debited|subtracted) ((to|from) {_THING})?",
     f"(?P<verb>~reset|~set) {_THING} back? to (?P<amount>NUM)",
+    f"{_THING} (is|shall be?)? (?P<verb>~reset|~set|~become|(goes|go) back|returns (?=to)) to? (?P<amount>NUM)",
 )
+_BECOMES = """(, which)? (~make|~set|~move|~change|~mark|~put|~turn) (it|(the|its) WORD{1,2}) (to|as|into)?
+    |(it|(the|its) WORD{1,2}) (shall|will)? (~become|is (now|then)|(is|be) (set to|marked as?)|~move to|~change to)
+    |(?=(the|its) (status|state) (is|shall be) _ again? $) _{3,4}"""
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,16 @@ class Change:
 
 def take_changes(clause: Phrase, scope: Scope) -> tuple[tuple[Change, ...], Phrase]:
     """The changes that a clause states, and the clause without them."""
-    counters = tuple(r for r in scope.state if r.kind in NUMERIC and r.default is None)
+    gauges = tuple(r for r in scope.state if r.default is None and r in scope.referents and not r.derived)
     changes: list[Change] = []
-    for pattern in (*_UNCHANGED, *_CHANGED) if counters else ():
+    for label in (gauge for gauge in gauges if gauge.values and scope.target.role is Role.METHOD):
+        found = clause.search(f"(,? and)? ({_BECOMES}) (?P<value>STR|WORD) again?")
+        if found and (said := found["value"].tokens[0].text.lower()) in map(str.lower, label.values):
+            value = next(value for value in label.values if value.lower() == said)
+            changes.append(Change(label.expression, Effect.RETURNS, repr(value)))
+            clause = found.before + found.after
+    for pattern in (*_UNCHANGED, *_CHANGED) if gauges else ():
+        counters = tuple(r for r in gauges if r.kind in NUMERIC or (r.values and pattern in _UNCHANGED))
         for found in reversed(clause.find_all(f"(,? (and|but))? ({pattern})")):
             named = scope.named(found["thing"], counters) if found["thing"] else counters
             stated = [_change(found, scope, part) for part in named]
@@ -52,15 +64,16 @@ def take_changes(clause: Phrase, scope: Scope) -> tuple[tuple[Change, ...], Phra
 
 def _change(found: Found, scope: Scope, part: Referent) -> Change | None:
     if not found["verb"]:
-        return Change(part.expression, Effect.ADDS, "0")
+        return Change(part.expression, *((Effect.RETURNS, part.expression) if part.values else (Effect.ADDS, "0")))
     amount = read_amount(found["amount"], 0, scope, part) if found["amount"] else None
     own = [q for q in scope.quantities if q not in scope.state and not q.derived]
-    if amount and amount.end == len(found["amount"]) and not amount.share and amount.text != part.expression:
+    whole = amount and amount.end == len(found["amount"]) and not amount.share
+    if amount and whole and amount.text != part.expression and not (amount.doubts and len(own) == 1):
         value = amount.text
     elif len(own) == 1 and not found["amount"].search("NUM|PCT|twice|half|double"):
         value = own[0].expression
     else:
         return None
-    if found["verb"].match("~reset|~set"):
+    if found["verb"].match("~reset|~set|~become|(goes|go) back|returns"):
         return Change(part.expression, Effect.RETURNS, value)
     return Change(part.expression, Effect.ADDS, f"-({value})" if found["verb"].match(_DOWN) else value)

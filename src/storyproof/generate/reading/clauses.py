@@ -5,6 +5,7 @@ A sentence can be cut in several ways. Each is tried, and the one that leaves th
 
 import functools
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -25,7 +26,11 @@ from storyproof.generate.reading.scope import Referent, Scope
 
 _COMPARATIVE = "(a|an|any|anything|with)? ({}) (one|ones|(?=WORD (?!than)|gives|$)) (?!than)"
 _OTHERWISE = f"""otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that|if not $
-    |(neither|none) of the WORD? (rules|conditions|criteria|above) above? ~apply|no other (rule|criterion) ~apply
+    |(neither|none) of the WORD? (rules|conditions|criteria|above) above? ~apply|no other WORD ~apply
+    |(neither|none) (of (these|those|them|the above) WORD?)? (~apply|holds|is true)|(does|do) not qualify (for WORD)?
+    |(neither|none) of (these|those|the above) WORD (has been|have been|is|are) (reached|met|hit|exceeded)
+    |(~break|~fail|~violate) (none of (these|those|the)|no) WORD{{1,2}}|(is|are) not otherwise WORD
+    |(~pass|~meet|~satisfy) (all|every) of? (the|these|those)? other? (~rule|~check|~requirement|criteria) above?
     |(anyone|anybody|anything) ({LESS}|{MORE}) or ({LESS}|{MORE}) (?!than)
     |in (all|any|every) other ~case|(any|all|every) other WORD?|(all|the) (others|rest)
     |(?P<more>(above|beyond|after|over) (that|this)|{_COMPARATIVE.format(MORE)})
@@ -93,9 +98,16 @@ def _frames(words: Phrase) -> Iterator[tuple[Phrase, Phrase]]:
 
 def _take_otherwise(words: Phrase, scope: Scope) -> tuple[Otherwise | None, Phrase]:
     """Find "otherwise" or its like. A comparative counts only at the start, where it has nothing to compare."""
+    for found in words.find_all(
+        "((the WORD|it|they) (is|are)|(that|who) (is|are)) not already? (?P<label>WORD|STR) and?"
+    ):
+        if found["label"].tokens[0].text.lower() in scope.labels - {flag.name for flag in scope.flags}:
+            return Otherwise.WITHIN, found.before + found.after  # "the case is not red" yields to what makes it red
     for found in words.find_all(_OTHERWISE):
         kind = Otherwise.MORE if found["more"] else Otherwise.LESS if found["less"] else Otherwise.REST
-        if any(choice.kind is Kind.STR and choice.fit(words[found.start : found.end]) >= 1 for choice in scope.choices):
+        open_ended = (choice for choice in scope.choices if choice.kind is Kind.STR and choice not in scope.state)
+        start = found.start - 2 if found.before.search("WORD is $") else found.start
+        if any(choice.fit(words[start : found.end]) >= 1 for choice in open_ended):
             continue  # "any other colour" is one that the story does not name
         if kind is Otherwise.REST or not (
             found.before.without("for|and|but|on|in|at") or found.after[:4].search("than")
@@ -208,7 +220,9 @@ class _Reader:
         (early, before), (late, after) = _take_otherwise(outcome.before, scope), _take_otherwise(outcome.after, scope)
         otherwise = early or late
         only = outcome.value in ("True", "False") and (
-            before.match("only") or before.search("only be? $") or after.search("only")
+            before.match("only")
+            or before.search("only be? $")
+            or after.without("(has|have|contains|uses) only").search("only")
         )
         required = outcome.before.search("(must|should|(can|may) not|(has|have|needs) to) (?P<what>_+)")
         if required and outcome.effect in _REFUSALS and self.condition(required["what"], subject, scope).subject:
@@ -315,7 +329,8 @@ def _with_parts(scope: Scope, part: Referent | None) -> Scope:
 def _with_that_date(clause: Clause, sentence: Phrase, scope: Scope) -> Clause:
     if not clause.outcome or THAT_DATE not in clause.outcome.value:
         return clause
-    named = scope.named(sentence, tuple(q for q in scope.quantities if q.kind is Kind.DATE))
+    days = tuple(q for q in scope.quantities if q.kind is Kind.DATE and not q.within)
+    named = scope.named(sentence, days)
     if len(named) != 1:
         return replace(clause, outcome=None, cost=_UNREADABLE)
     doubts = (*clause.outcome.doubts, f"the days are taken to count from {named[0].name}")
@@ -323,19 +338,25 @@ def _with_that_date(clause: Clause, sentence: Phrase, scope: Scope) -> Clause:
     return replace(clause, outcome=replace(clause.outcome, value=value, doubts=doubts))
 
 
+def with_allowance(outcome: Outcome, condition: Condition) -> Outcome | None:
+    """An outcome in which "each extra kilo" counts from the limit that its condition is above."""
+    if ALLOWANCE not in outcome.value:
+        return outcome
+    tests = [test.partition(" > ") for atom in condition.atoms for test in atom.limits]
+    limit = next((f"({limit})" for name, _, limit in tests if name == outcome.counts), None)
+    return replace(outcome, value=outcome.value.replace(ALLOWANCE, limit)) if limit else None
+
+
 def _complete(clause: Clause, scope: Scope) -> Clause:
     """Fill in what an amount left to its condition: the allowance, or what a percentage is of."""
     outcome = clause.outcome
-    if outcome and ALLOWANCE in outcome.value:
-        tests = [test.partition(" > ") for atom in clause.condition.atoms for test in atom.limits]
-        limit = next((f"({limit})" for name, _, limit in tests if name == outcome.counts), None)
-        outcome = replace(outcome, value=outcome.value.replace(ALLOWANCE, limit)) if limit else None
+    if outcome and clause.otherwise is not Otherwise.MORE:
+        outcome = with_allowance(outcome, clause.condition)
+    if outcome and (step := re.search(r"same\((\w+)=\1 - 1\)", outcome.value)):
+        clause = replace(clause, condition=clause.condition & Condition(f"{step[1]} > 1", f"{step[1]} > 1"))
     if outcome and (times := next((atom.variable for atom in clause.condition.atoms if atom.repeats), None)):
         flat = outcome.effect is Effect.ADDS and not free_names(outcome.value)
         outcome = replace(outcome, value=f"{outcome.value} * {times}") if flat else None
-    summed = outcome and outcome.effect not in (Effect.RAISES, Effect.ACCEPTS) and scope.result.kind is not Kind.BOOL
-    if summed and any(atom.within for atom in clause.condition.atoms):
-        outcome = None  # what holds of one element says little about the result for all of them
     flags = [a for a in clause.condition.atoms if a.value in ("True", "False") and a.variable.isidentifier()]
     if outcome and outcome.usual and flags:
         outcome = replace(outcome, effect=Effect.RETURNS, value=f"{outcome.value} * same({UNSET})")

@@ -7,11 +7,12 @@ from fractions import Fraction
 
 from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.phrases import Found, Phrase, Token
-from storyproof.generate.reading.scope import Referent, Scope, noun_end, unit_after
+from storyproof.generate.reading.scope import ITEM, Referent, Scope, noun_end, unit_after
 from storyproof.generate.reading.units import Unit, spell
 
 MORE = "more|greater|higher|larger|bigger|longer|heavier|older|later|taller|faster|further|warmer|hotter|wider"
 LESS = "less|fewer|lower|smaller|shorter|lighter|younger|earlier|slower|colder|cheaper"
+PARTS = {"third": 3, "thirds": 3, "quarter": 4, "quarters": 4, "fifth": 5, "tenth": 10, "twelfth": 12}
 _BEFORE = {
     "<": f"up to but (not including|excluding)|strictly (below|under|({LESS}) than)|short of",
     "<=": f"""up (to|until) (,|[)? and including ]?|up to and inclusive of|at most|(at|on) or (below|under|before)
@@ -24,7 +25,7 @@ _BEFORE = {
     "==": "exactly|equal to|~equal|the same as|the same (day|date) as",
 }
 _NOT = "(?P<not>(not|no|never) (be|go|yet)?)?"
-_VALUE = "(NUM|PCT|DATE|ORD)"
+_VALUE = "(NUM|PCT|DATE|CLOCK|ORD)"
 _UNIT = "(?P<unit>((?!or|and|to|up|but|is|are|in|for|with|on|at|through|inclusive) WORD){0,3})"
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _ZERO = Token("NUM", "0")
@@ -62,7 +63,7 @@ def find_comparisons(phrase: Phrase, scope: Scope) -> Iterator[Comparison]:
     comparisons: list[Comparison] = []
     at = 0
     while at < len(phrase):
-        readers = (_range, _suffixed, _listed, _prefixed, _signed, _bare)
+        readers = (_range, _suffixed, _listed, _prefixed, _signed, _ordinal, _bare)
         if found := next(filter(None, (reader(phrase, at, scope) for reader in readers)), None):
             found = _like_the_one_before(_as_distance(found, phrase, scope), comparisons[-1:], phrase)
             comparisons.append(found)
@@ -101,8 +102,13 @@ def _as_distance(comparison: Comparison, phrase: Phrase, scope: Scope) -> Compar
     operand = link and comparison.bounds[0].token and _operand(link, "==", scope)
     if not link or not operand or not operand.bounds[0].other or operand.bounds[0].expression.count(" * "):
         return comparison
+    other = operand.bounds[0].other
+    if other.kind not in (Kind.DATE, Kind.DATETIME) and other.fit(phrase[link.end : operand.end]) < 1:
+        # In "30 days after purchase", the days are given as such, and the rest only describes them.
+        described = other.unit and comparison.bounds[0].unit and other.unit.dimension == "time"
+        return replace(comparison, end=operand.end, noun=Phrase()) if described else comparison
     side = "+" if link["up"] else "-" if link["down"] else "abs"
-    bounds = tuple(replace(bound, other=operand.bounds[0].other, from_other=side) for bound in comparison.bounds)
+    bounds = tuple(replace(bound, other=other, from_other=side) for bound in comparison.bounds)
     return replace(comparison, end=operand.end, bounds=bounds, noun=Phrase(), bare=False)
 
 
@@ -187,8 +193,8 @@ def _operand(
 ) -> Comparison | None:
     phrase = found.phrase
     scaled = phrase.match(
-        """(?P<share>PCT) of|(?P<factor>NUM) WORD? times|(?P<twice>twice|double)|a? half of?|(a|NUM) (?P<part>third
-        |~quarter|fifth|tenth) of""",
+        f"""(?P<share>PCT) of|(?P<factor>NUM) WORD? times|(?P<twice>twice|double)|a? half of?
+        |(a|NUM) (?P<part>{"|".join(PARTS)}) of""",
         found.end,
     )
     if not scaled and (value := phrase.match(f"(the? age of?|the)? (?P<value>{_VALUE})", found.end)):
@@ -196,7 +202,13 @@ def _operand(
         note = phrase.match("(,|[)? inclusive ]?", value.end + len(noun.without("inclusive _*")))
         bound = _bound(operator, value, "value", loose=loose and not note)
         return Comparison(found.start, note.end if note else value.end, (bound,), noun)
+    labelled = phrase.match(f"(?P<label>WORD) (?P<value>NUM) (?!({MORE}|{LESS}|times))", found.end)
+    if labelled and any(quantity.fit(labelled["label"]) >= 1 for quantity in scope.quantities):
+        bound = Bound(operator, labelled["value"].tokens[0], loose=loose)  # "before hour 17"
+        return Comparison(found.start, labelled.end, (bound,), labelled["label"])
     start = scaled.end if scaled else found.end
+    if linked := phrase.match("(what|there)? (is|are) currently?", start):
+        start = linked.end  # "more than is available"
     if many := phrase.match("as (many|much) (?P<noun>WORD) as", start):
         start, noun = many.end, many["noun"]
     end = noun_end(phrase, start)
@@ -224,7 +236,7 @@ def _factor(found: Found) -> Fraction:
     if found["share"]:
         return found.number("share") / 100
     if found["part"]:
-        parts = {"third": 3, "quarter": 4, "quarters": 4, "fifth": 5, "tenth": 10}[found["part"].tokens[0].key]
+        parts = PARTS[found["part"].tokens[0].key]
         return (found.phrase.tokens[found.start].number or Fraction(1)) / parts
     return found.number("factor") if found["factor"] else Fraction(2) if found["twice"] else Fraction(1, 2)
 
@@ -238,6 +250,17 @@ def _signed(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     return Comparison(at, found.end, (bound,), adjective=True)
 
 
+def _ordinal(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
+    """Read "the first attempt" and "a later attempt", where a parameter says which attempt it is."""
+    found = phrase.match("(the (first|(?P<place>ORD))|(a|any|each|every) (?P<later>later|subsequent)) (?=WORD)", at)
+    noun = phrase[found.end : found.end + 1] if found else Phrase()
+    names = {str(noun).lower(), f"{str(noun).lower()}_number"}
+    if not found or not any(q.name in names and q.kind is Kind.INT and not q.unit for q in scope.quantities):
+        return None
+    place = Token("NUM", "1", found.number("place") if found["place"] else Fraction(1))
+    return Comparison(at, found.end, (Bound(">" if found["later"] else "==", place),), noun)
+
+
 def _bare(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     if found := phrase.match("(?P<not>not|non|other than)? (?P<value>NUM|PCT|DATE)", at):
         bound = _bound("!=" if found["not"] else "==", found, "value")
@@ -246,6 +269,7 @@ def _bare(phrase: Phrase, at: int, scope: Scope) -> Comparison | None:
     if found := phrase.match("(no|none|nothing|without any?) (?!WORD than)", at):
         noun = _noun(phrase, found.end)
         counted = scope.named(noun)
+        counted = tuple(quantity for quantity in counted if quantity.expression != ITEM)
         every = not counted and phrase.match("at all", found.end + len(noun))
         if (every or (len(counted) == 1 and counted[0].fit(noun) >= 1)) and not any(
             flag.fit(noun) >= 1 for flag in scope.flags

@@ -6,14 +6,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
+from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import constants, free_names
 from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, all_of, any_of, negation, operands
-from storyproof.domain.signatures import Kind
+from storyproof.domain.signatures import Kind, Role
+from storyproof.domain.verdicts import Basis
+from storyproof.generate.reading.edits import edited_text
+from storyproof.generate.reading.listings import arranged_list, projections
 from storyproof.generate.reading.scope import Scope
 from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.rules.drafts import Draft
+from storyproof.generate.rules.objects import REPEATS
 
 _EXCESS = re.compile(r"(\w+\()?[\d.]+ \* (\w+\()?max\((min\()?(?P<name>\w+)(, [\d.]+\))? - (?P<limit>[\d.]+), 0\)[^+]*")
+
+_SUPPLY = frozenset({"balanc", "left", "remain", "avail", "free"})  # roots of what a new object may start full of
+_FIRST_BAND = re.compile(r"(?P<rate>[\d.]+) \* min\((?P<name>\w+), (?P<limit>[\d.]+)\)")
 
 
 def complete(drafts: list[Draft], scope: Scope) -> list[Draft]:
@@ -27,16 +35,36 @@ def complete(drafts: list[Draft], scope: Scope) -> list[Draft]:
 
     def finished(draft: Draft) -> Iterator[Draft]:
         others = [other for other in own if other is not draft]
-        for step in (_in_the_ordinary_case, _for_anything_else, _if_intricate):
+        for step in (
+            _within_the_first_band,
+            _in_the_ordinary_case,
+            _for_anything_else,
+            _unless_refused,
+            _the_first_time,
+            _if_intricate,
+        ):
             draft = step(draft, others, scope)
         yield from _on_the_amount_given(draft, others, scope)
 
-    return [done for draft in drafts for done in (finished(draft) if draft in own else [draft])]
+    is_new = scope.target.role is Role.CONSTRUCTOR
+    starts = list(_starting_values(drafts, scope)) if is_new else _as_given(own, scope) or _from_nothing(own)
+    return [*(done for draft in drafts for done in (finished(draft) if draft in own else [draft])), *starts]
+
+
+def _within_the_first_band(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
+    """What "the first 3" cost is the whole result only where there are no more. Those made before count from 0."""
+    band = _FIRST_BAND.fullmatch(draft.rule.value) if tokenise(draft.words).match("the first") else None
+    if not band or draft.rule.effect is not Effect.RETURNS:
+        return draft
+    before = re.search("earlier|previous|prior|past|made|used|so_far", band["name"])
+    when = all_of(draft.rule.when, f"{band['name']} {'<' if before else '<='} {band['limit']}")
+    draft = replace(draft, rule=replace(draft.rule, when=when, value="0" if band["rate"] == "0" else band[0]))
+    return draft.doubting(f"{band['name']} is taken not to count this one") if before else draft
 
 
 def _in_the_ordinary_case(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
     """Keep "a standard parcel" from speaking of an express one. A flag that only adjusts a value needs this one."""
-    general = draft.rule.effect in (Effect.ADDS, Effect.SCALES, Effect.RAISES) and draft.doubts
+    general = draft.rule.effect in (*ADJUSTMENTS, Effect.RAISES) and draft.doubts
     if not (draft.ordinary or draft.worked) or general or (draft.unread and draft.rule.value):
         return draft
     adjusting = {name for other in others if other.rule.effect in ADJUSTMENTS for name in free_names(other.rule.when)}
@@ -54,8 +82,8 @@ def _in_the_ordinary_case(draft: Draft, others: list[Draft], scope: Scope) -> Dr
 def _on_top_of_the_band_before(draft: Draft, earlier: list[Draft]) -> Draft:
     """After a criterion that prices the first 100 units, "each unit above 100 costs 20" comes on top of those."""
     rule = draft.rule
-    excess = _EXCESS.fullmatch(rule.value) if rule.effect is Effect.RETURNS else None
-    if not excess:
+    excess = _EXCESS.fullmatch(rule.value.partition(" + ")[0]) if rule.effect is Effect.RETURNS else None
+    if not excess or not all(map(_EXCESS.fullmatch, rule.value.split(" + "))):
         return draft
     name, limit = excess["name"], excess["limit"]
     below = [
@@ -83,9 +111,68 @@ def _for_anything_else(draft: Draft, others: list[Draft], scope: Scope) -> Draft
     if rule.when == ALWAYS and any(other.unread and other.rule.when == ALWAYS for other in others):
         return draft.given_up("it takes what other criteria leave, and they could not all be put in rules")
     if rule.effect is Effect.RAISES and rule.when == ALWAYS:
-        taken = any_of(*(other.rule.when for other in others if other.rule.effect not in ADJUSTMENTS))
+        taken = any_of(*(other.rule.when for other in others if _settles_the_call(other.rule)))
         return replace(draft, rule=replace(rule, when=negation(taken))).doubting("it is taken to cover all the rest")
     return draft
+
+
+def _settles_the_call(rule: Rule) -> bool:
+    return rule.effect not in ADJUSTMENTS or (bool(rule.part) and not rule.fallback)
+
+
+def _unless_refused(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
+    """A call that a criterion answers with False does not also do its work."""
+    rule = draft.rule
+    if not (scope.state and (rule.part or rule.value == "True") and rule.when == ALWAYS):
+        return draft
+    if rule.fallback and rule.part:
+        taken = any_of(
+            *(other.rule.when for other in others if _settles_the_call(other.rule) and not other.rule.fallback)
+        )
+        return replace(draft, rule=replace(rule, when=negation(taken))).doubting("it is taken to cover all the rest")
+    refusals = (other.rule.when for other in others if other.rule.value == "False" and not other.rule.part)
+    return replace(draft, rule=replace(rule, when=negation(any_of(*refusals))))
+
+
+def _the_first_time(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
+    """Where one criterion is about a call that is repeated, the others are tested on its first time."""
+    if REPEATS in draft.rule.names or not any(REPEATS in other.rule.names for other in others):
+        return draft
+    return replace(draft, rule=replace(draft.rule, when=all_of(draft.rule.when, f"{REPEATS} == 0")))
+
+
+def _starting_values(drafts: list[Draft], scope: Scope) -> Iterator[Draft]:
+    """Where no criterion says what a new object shows, it is taken to be the one number that it is made with, or 0."""
+    numbers = [q for q in scope.quantities if q not in scope.state and not q.derived]
+    stated = {draft.rule.part for draft in drafts if draft.rule.target == scope.target.id}
+    for gauge in (part for part in scope.parts if part.kind in NUMERIC and part.expression not in stated):
+        changes = [d for d in drafts if d.rule.part == gauge.expression and d.rule.effect is Effect.ADDS]
+        changes = [change for change in changes if change.rule.value != "0"]
+        stock = numbers and (gauge.words & (numbers[0].words | _SUPPLY) or all(c.rule.value[0] == "-" for c in changes))
+        grows = any(change.rule.value[0] != "-" for change in changes)
+        if changes and len(numbers) < 2 and (stock or grows):
+            value = numbers[0].expression if stock else "0"
+            rule = Rule("", changes[0].rule.criterion, scope.target.id, Effect.RETURNS, value, part=gauge.expression)
+            yield Draft(rule, changes[0].words, (f"{gauge.name} is taken to start at {value}",))
+
+
+def _as_given(own: list[Draft], scope: Scope) -> list[Draft]:
+    """Edits start from what is passed. That they are made in the story's order, and no others, is a guess."""
+    given, edits = edited_text(scope) or arranged_list(scope), [d for d in own if d.rule.effect is Effect.ROUNDS]
+    if not given or not edits:
+        return []
+    start = replace(edits[0].rule, effect=Effect.RETURNS, value=given.expression, fallback=True, basis=Basis.MODEL)
+    ends = [replace(edits[-1].rule, value=value, fallback=True) for value in projections(scope)]
+    return [Draft(start, edits[0].words), *(Draft(end, edits[-1].words) for end in ends)]
+
+
+def _from_nothing(own: list[Draft]) -> list[Draft]:
+    """Where several criteria add points and none gives a value, a score is taken to start at 0."""
+    points = [d for d in own if d.rule.effect is Effect.ADDS and tokenise(d.words).search("~point|~score")]
+    if len({d.rule.criterion for d in points}) < 2 or any(d.rule.effect is Effect.RETURNS or d.rule.part for d in own):
+        return []
+    start = Rule("", points[0].rule.criterion, points[0].rule.target, Effect.RETURNS, "0", fallback=True)
+    return [Draft(replace(start, basis=Basis.MODEL), points[0].words)]
 
 
 def _if_intricate(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
@@ -103,9 +190,11 @@ def _on_the_amount_given(draft: Draft, others: list[Draft], scope: Scope) -> Ite
     """Where no criterion gives a starting value, "10% off" is off the one amount given, or the one formula."""
     rule = draft.rule
     amounts = [q for q in scope.quantities if not q.derived and not q.within and q.unit == scope.result.unit]
-    amounts = [q for q in amounts if q.kind is scope.result.kind and (q.unit or q.kind is Kind.DECIMAL)]
+    amounts = [
+        q for q in amounts if q.kind is scope.result.kind and (q.unit or q.kind is Kind.DECIMAL or "current" in q.name)
+    ]
     has_base = any(other.rule.effect is Effect.RETURNS and other.rule.when == ALWAYS for other in others)
-    named = len(amounts) == 1 and amounts[0].fit(tokenise(draft.words)) >= 1
+    named = len(amounts) == 1 and (amounts[0].fit(tokenise(draft.words)) >= 1 or "current" in amounts[0].name)
     unchanged = named and any(other.rule.value == amounts[0].expression for other in others)
     lacks_base = not any(map(_gives_a_value, others))
     if rule.effect in (Effect.ADDS, Effect.SCALES) and not has_base and named and (unchanged or lacks_base):

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from storyproof.domain.rules import all_of
 from storyproof.domain.signatures import Kind
 from storyproof.generate.reading.atoms import DAYS, days_within, weekdays
+from storyproof.generate.reading.conditions import read_condition
 from storyproof.generate.reading.english import root
 from storyproof.generate.reading.phrases import Found, Phrase
-from storyproof.generate.reading.scope import Referent, Scope, noun_end, unit_after
+from storyproof.generate.reading.scope import ITEM, Referent, Scope, noun_end, unit_after
 from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import spell, unit_named
 
@@ -17,13 +19,14 @@ ALLOWANCE = "allowance_"
 _STARTED = "started|commenced|begun|part|partial"
 _WHOLE = "whole|full|complete|completed"
 _EXTRA = "extra|additional|further|subsequent|excess|following|other"
+_OF_THE_EXTRA = "of (the|any)? (extra|additional|excess|further|remaining) WORD?"
 _PER = f"""((is|are) WORD (?=for|per))?
     (per|(for|on|of)? (each|every)|a|an) (?P<kind>({_STARTED}|{_WHOLE}|{_EXTRA}|or)*)
     ((block|step|group|period) of)? (?P<size>NUM)? (?P<more>({_STARTED}|{_WHOLE}|{_EXTRA})*)"""
 _OR_PART = "(,|[)? or (part|fraction) (thereof|of (one|it|(a|an|the) WORD|NUM)|(?!of|over|above|beyond) WORD)? (,|])?"
 _ABOVE = """(that is)? (beyond|above|over|after|past|in excess of|exceeding|more than)
     (the? (first|free|initial)? (?P<limit>NUM|ORD)|(?P<first>the first)|that|those
-    |(the|its|their) WORD? (limit|allowance|threshold))
+    |(the|its|their) (?P<other>WORD? (limit|allowance|threshold|target|quota|budget|capacity|minimum|maximum)))
     |thereafter"""
 
 
@@ -77,7 +80,7 @@ class Counts:
         while True:
             if part := self.phrase.match(_OR_PART, end):
                 started, end = True, part.end
-            elif above := self.phrase.match(_ABOVE, end):
+            elif above := self.phrase.match(f"{_ABOVE}|{_OF_THE_EXTRA}", end):
                 low, end = self.limit(above, quantity, size)
             elif upper := self.phrase.match(",? up to (and including|a maximum of)? the? (?P<limit>NUM|ORD)", end):
                 counts = quantity.fit(self.phrase[upper.end : upper.end + 1]) >= 1 or upper["limit"].match("ORD")
@@ -115,7 +118,7 @@ class Counts:
     def band(self, at: int) -> tuple[Amount, Fraction] | None:
         """A stretch such as "the first 10 units", "units 11 to 20" or "each unit above 20", and one unit's size."""
         found = self.phrase.match(
-            """the (first|(?P<next>next)) (?P<limit>NUM)?|(?P<noun>WORD) (?P<low>NUM) to (?P<limit2>NUM)
+            """the (first|(?P<next>next)) (?P<limit>NUM)?|(?P<noun>WORD) from? (?P<low>NUM) to (?P<limit2>NUM)
             |(each|every|any|all)? the? (?P<rest>WORD{1,2}) (?=beyond|above|over|after)""",
             at,
         )
@@ -126,17 +129,20 @@ class Counts:
             words = tokenise("the amount") if not part["noun"] else part["noun"]
             excess = Counts(words + part.after, self.scope, self.into).excess(0)
             return (replace(excess, end=part.end + excess.end - len(words)), Fraction(1)) if excess else None
-        if not found:
+        if not found or self._is_a_place(found):
             return None
         noun_at = at if found["noun"] else found.spans["rest"][0] if found["rest"] else found.end
         lone = [q for q in self.numbers if q.expression in self.reached or not q.unit or q.unit != self.into.unit]
         lone = lone or list(self.numbers)
         counted = self.counted(noun_at) or (found["limit"] and len(lone) == 1 and (lone[0], Fraction(1), found.end))
+        if found["rest"].match("anything|everything $") and len(self.reached) == 1:
+            counted = next(q for q in self.numbers if q.expression in self.reached), Fraction(1), found.end
         if not counted:
             return None
         quantity, size, end = counted
         if found["noun"]:
             low, high, end = spell(size * (found.number("low") - 1)), spell(size * found.number("limit2")), found.end
+            end += quantity.fit(self.phrase[end : end + 1]) >= 1
         elif found["rest"]:
             if not (above := self.phrase.match(_ABOVE, found.end)):
                 return None
@@ -145,6 +151,11 @@ class Counts:
             low = self.reached.get(quantity.expression, "") if found["next"] else ""
             high = spell(Fraction(low or 0) + size * (found.number("limit") if found["limit"] else 1))
         return replace(self.stretch(quantity, low, high), end=end), size
+
+    def _is_a_place(self, band: Found) -> bool:
+        """Whether "the first attempt" says which one it is, and is no stretch of several."""
+        noun = str(self.phrase[band.end : band.end + 1])
+        return not (band["limit"] or band["noun"] or band["rest"]) and any(q.name == noun for q in self.numbers)
 
     def excess(self, at: int) -> Amount | None:
         """What a percentage is of in "5% of the amount above 100"."""
@@ -174,17 +185,24 @@ class Counts:
         unit = unit_after(self.phrase, size_at) if size_at is not None else None
         unit = unit or next(filter(None, (unit_named(token.key) for token in noun)), None)
         fitting = tuple(q for q in self.numbers if not (unit and q.unit and q.unit.dimension != unit.dimension))
-        link = self.phrase.match("(of|in|on) the?", end)
+        if above := self.phrase.match(_ABOVE, end):
+            fitting = tuple(q for q in fitting if q.fit(above["other"]) < 1)
+        link = None if self.phrase.match(_OF_THE_EXTRA, end) else self.phrase.match("(of|in|on) the?", end)
         if link and len(self.scope.named(of := self.phrase[link.end : noun_end(self.phrase, link.end)], fitting)) == 1:
             noun, end = noun + of + of, link.end + len(of)
         named = self.scope.named(noun, fitting)
         if len(named) > 1:
             named = tuple(q for q in named if not q.within) or named
         if len(named) != 1 and unit:
-            alike = self.scope.measured_in(unit) or tuple(q for q in fitting if not q.unit and not q.derived)
+            alike = tuple(q for q in self.scope.measured_in(unit) if q in fitting)
+            alike = alike or tuple(q for q in fitting if not q.unit and not q.derived)
             named = tuple(q for q in alike if root("age") not in q.words)  # "a month" says how often, not how old
         if len(named) != 1:
             return None
+        which = read_condition(noun, self.scope)
+        if which.atoms and all(named[0].expression == f"len({atom.within})" for atom in which.atoms):
+            test = all_of(*(atom.text for atom in which.atoms))  # "each fragile parcel"
+            named = (replace(named[0], expression=f"len([{ITEM} for {ITEM} in {which.atoms[0].within} if {test}])"),)
         size = self.phrase.tokens[size_at].number if size_at is not None else Fraction(1)
         if unit and named[0].unit:
             size *= Fraction(unit.size, named[0].unit.size)
@@ -198,6 +216,8 @@ class Counts:
 
     def limit(self, found: Found, quantity: Referent, size: Fraction) -> tuple[str, int]:
         """The limit that a match names, in the quantity's unit, and where its words end."""
+        if other := next((q for q in self.numbers if q != quantity and q.fit(found["other"]) >= 1), None):
+            return other.expression, found.end
         if not found["limit"] and not found["first"]:
             return ALLOWANCE, found.end
         noun = self.phrase[found.end : found.end + 1]

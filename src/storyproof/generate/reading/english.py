@@ -52,12 +52,12 @@ NEUTRAL = _words(
     go goes look looks up reaching reaches reach comes arrives has total says shows shown displayed base date
     sent placed put ends spans selected chosen option found sold bought ordered booked present timed
     needs need needed requires answer figure figures dated together combined mean entirely altogether makes
-    affected delivery deliveries"""
+    affected delivery deliveries keep keeps progress item items whole single"""
 )
 ORDINARY = _words("regular standard ordinary normal basic plain usual typical default adult")
 YES = _words(
     """true yes allowed accepted permitted valid eligible approved granted authorised authorized acceptable ok
-    succeeds passes qualifies qualify allow allows accept accepts permit approve grant"""
+    succeeds passes qualifies qualify allow allows accept accepts permit approve grant admit admits admitted"""
 )
 NO = _words(
     """false refused rejected denied invalid ineligible declined forbidden disallowed blocked unacceptable fails
@@ -68,7 +68,8 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 _SYNONYMS = (
     "age aged old older younger",
     "weight weigh heavy heavier lighter mass",
-    "quantity qty",
+    "quantity qty unit piece",
+    "size large larger big bigger small smaller",
     "temperature temp degree",
     "length long longer shorter",
     "height tall taller",
@@ -81,6 +82,9 @@ _SYNONYMS = (
     "score mark point",
     "count number",
 )
+_OPPOSITES = """domestic/international domestic/foreign local/foreign daytime/night occupied/vacant active/discontinued
+    weekday/weekend open/closed enabled/disabled public/private online/offline indoor/outdoor peak/offpeak
+    permanent/temporary resident/visitor adult/child new/used free/paid free/premium"""
 _IRREGULAR = {"frozen": "freeze", "paid": "pay", "held": "hold", "withdrawn": "withdraw", "children": "child"}
 
 
@@ -104,6 +108,15 @@ def root(word: str) -> str:
 def is_related(one: str, other: str) -> bool:
     """Whether two roots are the same word, perhaps cut short, as "promo" is of "promotion"."""
     return one == other or (min(len(one), len(other)) >= 5 and (one.startswith(other) or other.startswith(one)))
+
+
+@functools.lru_cache(maxsize=8192)
+def is_opposite(word: str, name: str) -> bool:
+    """Whether a word says the opposite of a root, as "unpaid" does of "pay" and "domestic" of "international"."""
+    prefixed = any(
+        word.startswith(prefix) and root(word[len(prefix) :]) == name for prefix in ("un", "non", "in", "dis")
+    )
+    return prefixed or any({*map(root, pair.split("/"))} == {root(word), name} for pair in _OPPOSITES.split())
 
 
 def name_words(name: str) -> tuple[str, ...]:

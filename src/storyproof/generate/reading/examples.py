@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from storyproof.domain.conversion import type_names
+from storyproof.domain.conversion import NUMERIC, type_names
 from storyproof.domain.expressions import ExpressionError, Undefined, evaluate
 from storyproof.domain.rules import Effect
-from storyproof.domain.signatures import Role, Target
+from storyproof.domain.signatures import Kind, Role, Target
 
 MAX_EXAMPLE = 1_000
 
@@ -22,6 +22,9 @@ _LINK = re.compile(
 _NAMED_INPUT = re.compile(
     r"(?im)(?:^\s*input:|\bfor(?=\s+\w+\s*=))\s*(?P<arguments>.+?)[,\s]*"
     r"(?:^\s*output:|\b(?:the )?(?:output|result) (?:should be|is)|=>|->)\s*"
+)
+_PAIR = re.compile(
+    r'(?P<given>"[^"\n\\]*"|-?\b\d+) (?:becomes|gives|returns|is|->|→) "(?P<value>[^"\n]*)"(?=[.,;]| and|$)'
 )
 _CONSTANTS = {"true": "True", "false": "False"}
 
@@ -44,11 +47,14 @@ def find_examples(text: str, targets: tuple[Target, ...]) -> list[Example]:
     found = [example for target in functions for example in _calls(text, target)]
     if len(functions) == 1:
         found += _named_inputs(text, functions[0])
+    named = [target for target in functions if re.search(rf"\b{re.escape(target.name)}\b", text)] or functions
+    if len({target.name for target in named}) == 1:
+        found += _pairs(text, named[0])
     return sorted(found, key=lambda example: example.start)
 
 
 def _calls(text: str, target: Target) -> Iterator[Example]:
-    for start in re.finditer(rf"(?:>>> *|`)?\b{re.escape(target.name.rpartition('.')[2])} ?(?=\()", text):
+    for start in re.finditer(rf"(?:>>> *|`)?\b(?:\w+\.)*{re.escape(target.name.rpartition('.')[2])} ?(?=\()", text):
         for close in re.finditer(r"\)", text[start.end() : start.end() + MAX_EXAMPLE]):
             end = start.end() + close.end()
             arguments = _arguments(text[start.end() : end], target)
@@ -64,6 +70,22 @@ def _named_inputs(text: str, target: Target) -> Iterator[Example]:
     for found in _NAMED_INPUT.finditer(text):
         if (arguments := _arguments(f"({found['arguments']})", target)) is not None:
             yield from _outcome(text, found.end(), False, (target, arguments, found.start()))
+
+
+def _pairs(text: str, target: Target) -> Iterator[Example]:
+    """Read `"a b" becomes "a-b"` and `1 is "1st"`, where a function needs one argument and gives a text."""
+    required = [parameter for parameter in target.parameters if parameter.default is None]
+    if len(required) != 1 or target.returns.kind is not Kind.STR:
+        return
+    after = -1
+    for found in _PAIR.finditer(text):
+        follows = re.fullmatch(r",? (and )?", text[after : found.start()]) if after > 0 else None
+        opens = re.search(r"(?i)(\A|[:.] |\b(so|example|instance|e\.g\.),? )\Z", text[: found.start()])
+        wrong = (Kind.STR,) if found["given"][0] != '"' else (*NUMERIC, Kind.ENUM)
+        if (follows or opens) and required[0].type.kind not in wrong and _is_plain(found["given"], target):
+            arguments = ((required[0].name, found["given"]),)
+            yield Example(target, arguments, Effect.RETURNS, repr(found["value"]), *found.span())
+            after = found.end()
 
 
 def _outcome(

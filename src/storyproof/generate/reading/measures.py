@@ -42,7 +42,12 @@ class Measure:
             if q != bound.other
             and (q.kind in MOMENTS) == moment
             and not (self.unit and q.unit and q.unit.dimension != self.unit.dimension)
+            and not (self.unit and q.expression.startswith("len(") and not q.fit(comparison.noun))
         )
+        if not self.unit and comparison.noun.match("~unit|~item|~piece|copies"):
+            self.candidates = tuple(q for q in self.candidates if not (q.unit and q.unit.dimension == "money"))
+        if bound.token and bound.token.key == "CLOCK":
+            self.candidates = tuple(q for q in scope.quantities if q.kind is Kind.DATETIME or q.name.endswith("hour"))
 
     def find(self) -> Measured | None:
         if future := self._after_the_call():
@@ -66,7 +71,7 @@ class Measure:
         start = self.start
         window = self.phrase[start:end]
         pieces: list[tuple[int, int, tuple[Referent, ...]]] = []
-        edges = [-1, *(found.start for found in window.find_all("and|or|,|plus|minus")), len(window)]
+        edges = [-1, *(found.start for found in window.find_all("and|or|,|plus|minus|times")), len(window)]
         for left, right in itertools.pairwise(edges):
             at = [i for i in range(left + 1, right) if self.scope.named(window[i : i + 1], self.candidates)]
             if at:
@@ -81,7 +86,7 @@ class Measure:
         words = self.phrase[max(start, first - 3) : end]
         if len(referents) > len(pieces) and not words.search("either|any|both|each|a|an|all"):
             return None
-        if len(referents) > 1 and words.search("plus|minus|sum|combined|together|add up|total of"):
+        if len(referents) > 1 and words.search("plus|minus|times|sum|combined|together|add up|total of"):
             return self._sum(referents, first, last)
         if len(referents) == 1 and referents[0].within and words.search("sum|combined|together|add up|total"):
             total = f"sum({referents[0].expression} for {ITEM} in {referents[0].within})"
@@ -90,11 +95,14 @@ class Measure:
 
     def _after_the_call(self) -> Measured | None:
         """In "would take the balance above 100", the subject is the balance once the argument is added."""
-        found = self.phrase[: self.comparison.start].search(
-            "would (take|bring|push|make|raise|leave|put|drop|lower) (the|its)? (?P<what>WORD{1,2}) (to|go)? $"
+        before = self.phrase[: self.comparison.start]
+        found = before.search(
+            "would (take|bring|push|make|raise|leave|put|drop|lower) (the|its)? (?P<what>WORD{1,3}?) (to|go)? $"
         )
-        gauges = self.scope.named(found["what"], self.scope.state) if found else ()
-        own = [q for q in self.candidates if q not in self.scope.state and not q.derived]
+        if self.scope.state and not found:
+            found = before.search("(?P<what>WORD) would (go|fall|drop|rise|be|end up)? $")
+        gauges = self.scope.named(found["what"], self.scope.state or self.candidates) if found else ()
+        own = [q for q in self.candidates if q not in (*self.scope.state, *gauges) and not q.derived]
         if not found or len(gauges) != 1 or len(own) != 1:
             return None
         sign = "-" if self.comparison.bounds[0].operator.startswith("<") else "+"
@@ -129,7 +137,13 @@ class Measure:
         return named[0].fit(self.phrase[start:end]) >= 1 and len(gap) <= 5 and not gap.search("is|are|with|has")
 
     def _sum(self, referents: tuple[Referent, ...], start: int, end: int) -> Measured:
-        sign = " - " if self.phrase[start:end].search("minus") else " + "
+        sign = (
+            " - "
+            if self.phrase[start:end].search("minus")
+            else " * "
+            if self.phrase[start:end].search("times")
+            else " + "
+        )
         total = replace(referents[0], expression=f"({sign.join(r.expression for r in referents)})", derived=True)
         return Measured((total,), start, end)
 
@@ -164,6 +178,7 @@ class Measure:
         if said.search("would") and not self.scope.state:
             return None  # it is about the result
         by_adjective = self.scope.named(self.phrase[slice(*here)], self.candidates)
+        by_adjective = tuple(q for q in by_adjective if q not in self.scope.parts) or by_adjective
         if len(by_adjective) == 1 and not self.comparison.bounds[0].other:
             return Measured(by_adjective, *here)
         inherited = tuple(r for r in self.inherited if r.derived or r in self.candidates)

@@ -18,23 +18,26 @@ from storyproof.generate.reading.units import spell
 
 LINK = """(is|are|be|~cost|~pay|paid|~return|~give|~get|~earn|~receive|~owe|~yield|~become|~come to|~equal|~charge
     |~bill|~incur|~attract|~score|~award|~carry|~produce|~make|~total|~count as|~result in|~take|~lose|~ship
-    |~need|~require|~use|~last|:)"""
+    |~need|~require|~use|~last|~reimburse|~refund|~keep|:)"""
 _RAISES = """(?P<not>(not|never|without|no) be?)? ((is|are|be) (rejected|refused|invalid) (with|by|and|,)?)?
     (~raise|~throw|~fail with|~cause|~result in|~reject (it|them|the WORD)? with)? (a|an|the)? ((?P<name>ERR)
     |error|exception)
     ((is|are|shall be|must be|should be|will be) (?P<late>not)? (raised|thrown))?"""
-_MORE = (
-    "~add|plus|extra|additional|~surcharge|supplement|on top|further|another|~increase|bonus|more|longer|higher|goes up"
-)
+_MORE = """~add|plus|extra|additional|~surcharge|supplement|on top|further|another|~increase|bonus|more|longer|higher
+    |goes up|includes"""
 _LESS = """off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|shorter|lower|minus|~decrease
-    |cheaper|~save|rebate|docked"""
+    |cheaper|~save|rebate|docked|~remove|cut"""
 # These stand for what a bare percentage is of, and for the date that "it" is, until the sentence supplies them.
 SHARE_OF, THAT_DATE = "share_of_", "that_date_"
 
-_DEFINITE = "NUM|PCT|times|plus|minus|divided|multiplied|per|each|every|same|half|twice|~double|~triple|sum"
+_DAYS_AWAY = """(?P<count>NUM) (calendar|(?P<working>business|working))? (~day|(?P<week>~week))
+    (after|from|(?P<back>before)|(?P<later>later))"""
+_DEFINITE = """NUM|PCT|times|plus|minus|divided|multiplied|per|each|every|same|half|twice|~double|~triple|sum|mean
+    |number|full|by which"""
 _CAP = """(never|not|no) (be|go|goes|WORD)? (for|at)? (more than|above|over|~exceed)|(capped|limited) (at|to)|at most
     |~stop WORD? at
     |(maximum|cap|most|highest) WORD{0,4} (is|of)"""
+_EXTREMES = frozenset({"minimum", "maximum", "highest", "lowest"})  # in a result's own name, these set no limit on it
 _NONE_BEYOND = f"""(no WORD{{1,3}}|nobody) (shall|can|may)? {LINK} WORD?
     ((?P<max>more than|above|over)|(less|fewer) than|below|under) $"""
 _FLOOR = """(never|not|no) (be|WORD)? (less than|below|under|lower than)|(floored|raised) (at|to)|at least
@@ -107,10 +110,12 @@ def _truths(clause: Phrase, target: Target | None, into: Referent) -> Iterator[O
     name = set(name_words(target.name if target else into.name))
     plain = key in ("true", "false") or bool(last["own"])
     truth = (key not in NO or bool(last["own"])) ^ bool(last["not"]) ^ (not plain and bool(name & NO))
+    nobody = last.before.search("(nothing|nobody|no one|no WORD) (can|may|is|are) be? $")
+    truth ^= bool(nobody)
     fits = plain or name & (YES | NO | {"can", "may"}) or root(key) in into.words | into.hints
     doubts = () if fits else (f'"{key}" is taken to mean {truth}',)
     verdicts = f"(not|never)? ({'|'.join(sorted((YES | NO) - {'true', 'false'}))})|[ ]"
-    before, after = last.before.without(verdicts), last.after.without(verdicts)
+    before, after = (nobody.before if nobody else last.before).without(verdicts), last.after.without(verdicts)
     yield Outcome(Effect.RETURNS, str(truth), before, after, doubts)
 
 
@@ -146,22 +151,31 @@ def _labels(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
 def _dates(clause: Phrase, scope: Scope) -> Iterator[Outcome]:
     """A date some days or weeks from one that is given: "falls due 30 days after the invoice date"."""
     days = tuple(q for q in scope.quantities if q.kind is Kind.DATE and not q.within)
-    for found in clause.find_all("(?P<count>NUM) calendar? (~day|(?P<week>~week)) (after|from|(?P<back>before))"):
+    for found in clause.find_all(_DAYS_AWAY):
         end = found.end + 1 if found.after.match("it|that") else noun_end(clause, found.end)
+        end = found.end if found["later"] else end
         named = scope.named(clause[found.end : end], days) or (days if len(days) == 1 else ())
         count = spell(found.number("count") * (7 if found["week"] else 1))
         start = named[0].expression if len(named) == 1 else THAT_DATE
         value = f"{start} {'-' if found['back'] else '+'} timedelta({count})"
-        yield Outcome(Effect.RETURNS, value, found.before.without("(falls|fall)? due $"), clause[end:])
+        if found["working"] and not found["back"]:
+            ahead = f"dates({start} + timedelta(1), {start} + timedelta({count} // 5 * 7 + 8))"
+            value = f"[day for day in {ahead} if day.weekday() < 5][{count} - 1]"
+        doubts = ("a working day is taken to be any from Monday to Friday",) if found["working"] else ()
+        if not (found["working"] and found["back"]):
+            yield Outcome(Effect.RETURNS, value, found.before.without("(falls|fall)? due $"), clause[end:], doubts)
 
 
 def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
     for start in range(len(clause)):
         amount = read_amount(clause, start, scope, into)
+        is_limit = amount and clause[:start].search(
+            "(never|not) (~exceed|be? (more|less) than) $|(capped at|limited to) $"
+        )
         if (
             amount is None
             or clause[:start].search("NUM to $")
-            or (amount.doubts and not clause[start : amount.end].search(_DEFINITE))
+            or (amount.doubts and not clause[start : amount.end].search(_DEFINITE) and not is_limit)
         ):
             continue
         before, after = clause[:start], clause[amount.end :]
@@ -175,18 +189,18 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             whole := read_amount(words + after[more.end :], 0, scope, into)
         ):
             amount, after = whole, after[: more.end] + (words + after[more.end :])[whole.end :]  # "5 more for each"
-        if rated := _for_each(before, words, after, scope, into):
+        if rated := _for_each(before, words, after, scope, into) or _apiece(before, words, after, scope, into):
             before, amount, after = rated
         linked = before.search(f"({LINK}|{_MORE}|{_LESS}) (by|at|of|to|for)? $|^ (and|but)? $") is not None
         linked = linked or (into.fit(before[-3:]) >= 1 and before.search("(of|at) $") is not None)
         linked = linked or before.search("(~pay|~charge|~give|~award|~bill) (a|an|the) WORD{1,2} $") is not None
-        linked = linked or rated is not None or _is_named(before, after, into)
-        if not linked and not words.search("NUM|PCT|free|nothing|waived|no|~double|half|~halve"):
+        linked = linked or bool(is_limit) or rated is not None or _is_named(before, after, into)
+        if not linked and not words.search("NUM|PCT|free|nothing|~waive|no|~double|half|~halve"):
             continue
         outcome = _bounding(amount, before, after, scope, into) or _adjusting(amount, before, after, words, into)
         if outcome:
             as_subject = not before and words.match("the") and not amount.banded and not _is_named(before, after, into)
-            unsure = as_subject or (not linked and not words.search("free|nothing|per|each|every"))
+            unsure = as_subject or (not linked and not words.search("free|nothing|~waive|per|each|every"))
             if unsure and outcome.effect is Effect.RETURNS:
                 outcome = replace(outcome, doubts=(*outcome.doubts, f'"{words}" is taken to be the result'))
             outcome = replace(outcome, after=outcome.after.without("^ (a|an|per) (month|year|week)"))
@@ -194,10 +208,21 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
                 outcome = replace(
                     outcome, doubts=(*outcome.doubts, f'"{outcome.after[:3]}" counts nothing that is given')
                 )
+            if not free_names(amount.text) and (count := _uncounted(outcome.before, scope)):
+                outcome = replace(outcome, doubts=(*outcome.doubts, f'"{count}" multiplies nothing'))
             cost = (0 if linked or outcome.effect is not Effect.RETURNS else 2) - len(words) / 100
             cost += 0 if before or after or amount.banded else 1
-            outcome = replace(outcome, counts=amount.counts, per=amount.per, leads=rated is not None)
+            outcome = replace(
+                outcome, counts=amount.counts, per=amount.per, leads=bool(rated and rated[0] != clause[:start])
+            )
             yield replace(outcome, doubts=amount.doubts + outcome.doubts, cost=cost)
+
+
+def _uncounted(before: Phrase, scope: Scope) -> Phrase | None:
+    """The words "each day" before a fixed amount, where days are something that a call is given."""
+    counts = before.find_all("(each|every|per) WORD")
+    numbers = tuple(quantity for quantity in scope.quantities if quantity.kind in NUMERIC)
+    return next((said for f in counts if any(q.fit(said := before[f.start : f.end]) >= 1 for q in numbers)), None)
 
 
 def _is_named(before: Phrase, after: Phrase, into: Referent) -> bool:
@@ -223,13 +248,29 @@ def _for_each(
     return found.before + found["verb"], amount, (turned + after)[amount.end :]
 
 
+def _apiece(
+    before: Phrase, rate: Phrase, after: Phrase, scope: Scope, into: Referent
+) -> tuple[Phrase, Amount, Phrase] | None:
+    """Read "pages cost 8 each" as "cost 8 per page"."""
+    found = before.search(f"(?P<noun>WORD) (shall be?)? {LINK} (WORD at)? $")
+    if not found or not after.match("(each|apiece) (?=,|and|or|for|when|if|$)"):
+        return None
+    turned = rate + tokenise("per") + found["noun"]
+    amount = read_amount(turned + after[1:], 0, scope, into)
+    return (before, amount, (turned + after[1:])[amount.end :]) if amount and amount.end >= len(rate) + 2 else None
+
+
 def _bounding(amount: Amount, before: Phrase, after: Phrase, scope: Scope, into: Referent) -> Outcome | None:
     """A cap or a floor, where its subject is the result: "the fee is never more than 1800"."""
     if (none := before.match(_NONE_BEYOND)) and not amount.share:
         return Outcome(Effect.AT_MOST if none["max"] else Effect.AT_LEAST, amount.text, Phrase(), after)
     for effect, pattern in ((Effect.AT_MOST, _CAP), (Effect.AT_LEAST, _FLOOR)):
         found = before.search(f"({pattern}) $")
-        if found and not amount.share:
+        if (
+            found
+            and not amount.share
+            and not into.words & roots(str(before[found.start : found.start + 1])) & _EXTREMES
+        ):
             words = before[max(0, found.start - 4) :]
             general = words.search("~cap|~pay|~cost|~charge|total|result|it|~earn|~get") and not any(
                 q.fit(words) >= 3 for q in scope.quantities
@@ -246,14 +287,21 @@ def _adjusting(amount: Amount, before: Phrase, after: Phrase, words: Phrase, int
     lead = words.without("(NUM|PCT) _*").without("(plus|minus|less) _*") if words.search("NUM|PCT") else Phrase()
     label = words.search("(NUM|PCT) (?P<noun>((?!per|for|plus|of) WORD){0,3})")
     tail = after.match(
-        f"(({_MORE}|{_LESS}) | (is|are|shall be|must be) (added|deducted|subtracted|taken off)) (to|from)? (the WORD)?"
+        f"""(({_MORE}|{_LESS}) | (is|are|shall be|must be) (added|deducted|subtracted|taken off)|comes off)
+        (to|from)? (the WORD)?"""
     )
-    near = before[-3:].without("(or|and) (more|less|fewer)|(more|less|fewer) than") + lead
+    near = before[-3:].without("(more|less|fewer) than") + lead
+    if before[-4:].search(f"(or|and) ({_MORE}|{_LESS})"):  # that belongs to a comparison
+        near = before[-4:].without("(or|and) (more|less|fewer|longer|shorter|higher|lower)")[-3:] + lead
+    near += inner["verb"] if (inner := words.search("(is|are) (?P<verb>WORD) (for|per)")) else Phrase()
+    if verb := before.search(f"(?P<verb>{_MORE}|{_LESS}) (the|its) WORD{{1,2}} by $"):
+        near, before = verb["verb"] + lead, verb.before + before[verb.start + 1 : -1]
     near += (label["noun"] if label else Phrase()) + (after[: tail.end] if tail else Phrase())
     own = Phrase(
         tuple(token for token in near if root(token.key) not in into.words | (into.hints - roots("more less")))
     )
-    sign = -1 if own.search(_LESS) else 1 if own.search(_MORE) else 0
+    besides = before.search("also (~pay|~incur|~get|~earn|~receive|charged) (a|an) WORD{0,3} (charge|fee|bonus)")
+    sign = -1 if own.search(_LESS) else 1 if own.search(_MORE) or besides else 0
     if sign:
         before = before[:-3] + before[-3:].without(f"(?!more than|less than) ({_MORE}|{_LESS}) (by|of)? $")
     after = after[tail.end :] if tail else after

@@ -1,8 +1,8 @@
 """A criterion's text as tokens, and patterns to find phrases among them.
 
 A pattern is a regular expression over tokens. Words stand for themselves, `~cost` for a word and its regular
-inflections, `_` for any token and `WORD` for any word; `NUM`, `PCT`, `ORD`, `STR`, `DATE` and `ERR` stand for
-numbers, percentages, ordinals, quoted values, dates and exception names.
+inflections, `_` for any token and `WORD` for any word; `NUM`, `PCT`, `ORD`, `STR`, `DATE`, `CLOCK` and `ERR` stand
+for numbers, percentages, ordinals, quoted values, dates, times of day and exception names.
 """
 
 import bisect

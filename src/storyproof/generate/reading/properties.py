@@ -1,12 +1,15 @@
 """Finds tests on texts and collections: what they contain, whether they are empty, unknown or repeated."""
 
+import re
+
 from storyproof.domain.rules import all_of, any_of, negation
-from storyproof.domain.signatures import Kind
-from storyproof.generate.reading.atoms import Atom, AtomFinder, membership
+from storyproof.domain.signatures import Kind, Role
+from storyproof.generate.reading.atoms import ANY_CASE, Atom, AtomFinder, membership
 from storyproof.generate.reading.comparisons import find_comparisons
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import ITEM, Referent
 from storyproof.generate.reading.units import spell
+from storyproof.generate.rules.objects import REPEATS, UNTOUCHED
 
 _CLASSES = {
     "(upper case|uppercase|capital) (~letter|~character)?|capitals": "c.isupper()",
@@ -20,6 +23,14 @@ _CLASSES = {
     "(special ~character|~symbol)": "not c.isalnum()",
 }
 _CLASS = f"({'|'.join(_CLASSES)})"
+_IN_A_ROW = (
+    """(?P<nth>ORD) (consecutive WORD?|WORD{1,2} in a row)|(?P<count>NUM) (consecutive WORD|WORD{1,2} in a row)"""
+)
+_ABSENT = """(is|was|has|are) (not|never) (been|currently)? ((in|on) (the|a)? WORD|(?P<state>WORD))|does not exist
+    |unknown|no such|nonexistent"""
+_PRESENT = "already ((in|on) (the|a)? WORD|(?P<state>(?!has|have|holds) WORD))|a second time|twice"
+_FEW = "(NUM|two|three|four|five|six)"
+_QUOTED = "(one of)? (?P<quoted>STR ((,|or|nor)+ STR)*)"
 _CLASS_LIST = f"(?P<classes>{_CLASS} ((,|and|or|nor)+ (a|an)? {_CLASS})*)"
 
 
@@ -32,7 +43,11 @@ def find_properties(finder: AtomFinder) -> None:
     _emptiness(finder)
     _missing(finder)
     _multiples(finder)
-    texts = [c for c in finder.scope.containers if c.kind is Kind.STR and len(c.values) < 2]
+    _sufficiency(finder)
+    _some_left(finder)
+    _history(finder)
+    is_checked = len(finder.scope.target.parameters) == 1 and finder.scope.result.kind is Kind.BOOL
+    texts = [c for c in finder.scope.containers if c.kind is Kind.STR and (len(c.values) < 2 or is_checked)]
     first = (finder.scope.named(finder.phrase[:end], tuple(texts)) for end in range(len(finder.phrase) + 1))
     if len(named := next(filter(None, first), tuple(texts))) == 1:
         _characters(finder, named[0])
@@ -42,18 +57,20 @@ def _unknown_values(finder: AtomFinder) -> None:
     names = "(?P<names>((?!is|are|other|not|that) _){1,6})"
     patterns = (
         """(other than|(that|which)? (is|are)? not (one of|among|listed)|outside) (the|these|those)?
-            ((?!STR|,|or) _){0,5} (above|listed|named|known|supported|these|those) (above|here|WORD $)?""",
+            ((?!STR|,|or) _){0,5} (above|listed|named|known|supported|these|those)
+            (above|here|WORD (?=or|$))?""",
         "(is|are) (unknown|unsupported|unrecognised|unrecognized|not (known|supported|recognised|recognized|listed))",
         f"(unknown|unsupported|unrecognised|unrecognized|unlisted|invalid) {names}",
+        "(is|are) anything else",
         "(any|every) other (?P<names>WORD ((,|or) WORD)*)",
-        """(is|are)? (neither|none|not one|not any) of (those|these|the) NUM?
+        f"""(is|are)? (neither|none|not one|not any) of (those|these|the) {_FEW}?
             (WORD (above|listed)|above|words|values|names)?""",
-        "(but|besides) (those|these) NUM? (WORD above|above|words|values|in capitals|in lower case)?",
+        f"(but|besides) (those|these) {_FEW}? (WORD above|above|words|values|in capitals|in lower case)?",
     )
     for pattern in patterns:
         for found in finder.phrase.find_all(pattern):
             start, end = (found.start, found.end) if found["names"] else (finder.free_start(found.start), found.start)
-            choices = [c for c in finder.scope.choices if c.kind is Kind.STR]
+            choices = [c for c in finder.scope.choices if c.kind is Kind.STR and c not in finder.scope.state]
             named = [(i, c) for i in range(start, end) for c in choices if c.fit(finder.phrase[i : i + 1]) >= 1]
             if named:
                 test = any_of(*(_is_unknown(choice) for _, choice in named))
@@ -81,7 +98,7 @@ def _equal_pair(finder: AtomFinder) -> None:
 
 
 def _duplicates(finder: AtomFinder) -> None:
-    pattern = """(NUM (or more)? WORD{1,2})? (with|having|have|has|share|sharing|shares)? (the same|a same) (?P<a>WORD)
+    pattern = """(NUM (or more)? WORD{1,2})? (with|having|have|has|share|sharing|shares)? (the same|a same) (?P<a>WORD) twice?
         |(duplicate|duplicated|repeated) (?P<b>WORD{1,2})|(?P<c>WORD) (that|which)? (appears|occurs|is listed)
         (twice|more than once)"""
     for found in finder.phrase.find_all(pattern):
@@ -129,6 +146,48 @@ def _multiples(finder: AtomFinder) -> None:
             finder.add(Atom(start, found.end, test, named[0].expression, named[0].within))
 
 
+def _sufficiency(finder: AtomFinder) -> None:
+    """Read "enough stock" and "insufficient funds": the one amount asked for, against the one that an object has."""
+    numbers = [q for q in finder.scope.quantities if not q.derived and q.default is None]
+    held, asked = ([q.expression for q in numbers if (q in finder.scope.state) == side] for side in (True, False))
+    pattern = "(enough|sufficient|(?P<short>insufficient|too (little|few))) ((?!to|and|or) WORD){0,2}"
+    for found in finder.phrase.find_all(pattern) if len(held) == len(asked) == 1 else ():
+        negated, start = finder.negated(found.start)
+        finder.add(
+            Atom(start, found.end, f"{asked[0]} {'>' if negated ^ bool(found['short']) else '<='} {held[0]}", held[0])
+        )
+
+
+def _some_left(finder: AtomFinder) -> None:
+    """Read "there is a free seat" and "with passengers", where those are counted."""
+    scope = finder.scope
+    plain = (q for q in scope.quantities if q.kind is Kind.INT and not q.unit and not q.derived)
+    counts = tuple(q for q in plain if (q.default is None if q in scope.state else q.name.endswith("s")))
+    pattern = "(there (is|are)|has|with) (a|an|some|any)? (?P<what>WORD) (left|available)? (?=,|and|or|$|~raise|is|are)"
+    for found in finder.phrase.find_all(pattern):
+        if len(named := scope.named(found["what"], counts)) == 1 and named[0].fit(found["what"]) >= 2:
+            finder.add(Atom(found.start, found.end, f"{named[0].expression} > 0", named[0].expression))
+
+
+def _history(finder: AtomFinder) -> None:
+    """Read what must have happened to an object before: the same call, or nothing at all."""
+    if finder.scope.target.role is not Role.METHOD:
+        return
+    for found in finder.phrase.find_all(_IN_A_ROW):
+        count = int((found["nth"] + found["count"]).tokens[0].number) - 1
+        doubt = f"it is taken to be the same call, after {count} like it"
+        finder.add(Atom(found.start, found.end, f"{REPEATS} == {count}", REPEATS, doubts=(doubt,)))
+    if finder.scope.choices or not any(p.type.kind is Kind.STR for p in finder.scope.target.parameters):
+        return
+    for pattern, test, doubt in (
+        (_ABSENT, UNTOUCHED, "it is taken to be about a new object"),
+        (_PRESENT, f"{REPEATS} == 1", "it is taken to be the same call a second time"),
+    ):
+        for found in finder.phrase.find_all(pattern):
+            if not any(referent.fit(found["state"]) >= 1 for referent in finder.scope.flags):
+                finder.add(Atom(found.start, found.end, test, test.partition(" ")[0], doubts=(doubt,)))
+
+
 def _characters(finder: AtomFinder, text: Referent) -> None:
     name, phrase = text.expression, finder.phrase
 
@@ -136,10 +195,14 @@ def _characters(finder: AtomFinder, text: Referent) -> None:
         negated, start = finder.negated(found.start)
         finder.add(Atom(start, found.end, negation(test) if negated else test, f"{name} characters", text.within))
 
-    edge = f"(?P<side>~start|~begin|~end) (?P<both>or ~end)? (with|in) (a|an)? ((?P<quoted>STR)|{_CLASS_LIST})"
+    edge = f"(?P<side>~start|~begin|~end) (?P<both>or ~end)? (with|in) (a|an)? ({_QUOTED}|{_CLASS_LIST})"
     for found in phrase.find_all(edge):
         ends = ("0", "-1") if found["both"] else ("-1",) if found["side"].match("~end") else ("0",)
         add(found, any_of(*(_edge(name, end, found) for end in ends)))
+    for found in phrase.find_all(f"(~contain)? (NUM? consecutive (?P<a>{_CLASS})|NUM (?P<b>{_CLASS}) in a row)"):
+        times = next((int(token.number) for token in phrase[found.start : found.end] if token.key == "NUM"), 2)
+        if mark := re.fullmatch("c == '(.)'", _class_test(found["a"] + found["b"])):
+            add(found, f"{mark[1] * min(times, 10)!r} in {name}")
     others = f"~contain? (any|a|an)? (~character|anything) (other than|but|except|besides) (a|an)? {_CLASS_LIST}"
     for found in phrase.find_all(others):
         add(found, f"not all({_class_test(found['classes'])} for c in {name})")
@@ -147,23 +210,30 @@ def _characters(finder: AtomFinder, text: Referent) -> None:
     for found in phrase.find_all(f"({only}) {_CLASS_LIST} only?"):
         add(found, f"all({_class_test(found['classes'])} for c in {name})")
     for comparison in find_comparisons(phrase, finder.scope):
-        counted = phrase.match(_CLASS, comparison.end)
-        if counted and len(comparison.bounds) == 1 and (token := comparison.bounds[0].token):
-            count = f"len([c for c in {name} if {_class_test(phrase[counted.start : counted.end])}])"
-            test = f"{count} {comparison.bounds[0].operator} {spell(token.number)}"
-            finder.add(Atom(comparison.start, counted.end, test, count, text.within))
-    for found in phrase.find_all("(~contain|~include) (a|an|the WORD)? (?P<quoted>STR)"):
-        add(found, f"{found['quoted'].tokens[0].text!r} in {name}")
+        own = phrase.match(_CLASS, comparison.end)
+        counted = own or comparison.noun.match(_CLASS)
+        if counted and all(bound.token and not bound.loose for bound in comparison.bounds):
+            count = f"len([c for c in {name} if {_class_test(counted.phrase[counted.start : counted.end])}])"
+            sides = (f"{count} {b.operator} {spell(b.token.number)}" for b in comparison.bounds if b.token)
+            test = (any_of if comparison.either else all_of)(*sides)
+            test = negation(test) if comparison.outside else test
+            finder.add(Atom(comparison.start, own.end if own else comparison.end, test, count, text.within))
+    for found in phrase.find_all(f"(~contain|~include) (a|an|the WORD)? {_QUOTED}"):
+        add(found, any_of(*(f"{token.text!r} in {name}" for token in found["quoted"] if token.key == "STR")))
     for other in (c for c in finder.scope.containers if c.kind is Kind.STR and c != text):
-        for found in phrase.find_all(f"(~contain|~include) (the|their|its)? {other.name}"):
-            add(found, f"{other.expression} in {name}")
-    for found in phrase.find_all(f"((~contain|~include) (a|an|any)?)? (?P<classes>{_CLASS})"):
+        mention = f"(~contain|~include|(?P<out>without)) (the|their|its)? {other.name} (?P<any>{ANY_CASE})?"
+        for found in phrase.find_all(mention):
+            fold = ".lower()" * bool(found["any"] or found["out"])
+            add(found, f"{other.expression}{fold} {'not in' if found['out'] else 'in'} {name}{fold}")
+    is_subject = text.fit(phrase) >= 1 or all(quantity.derived for quantity in finder.scope.quantities)
+    for found in phrase.find_all(f"((~contain|~include) (a|an|any)?){'?' * is_subject} (?P<classes>{_CLASS}) (?!case)"):
         add(found, f"any({_class_test(found['classes'])} for c in {name})")
 
 
 def _edge(name: str, end: str, found: Found) -> str:
     if found["quoted"]:
-        return f"{name}.{'startswith' if end == '0' else 'endswith'}({found['quoted'].tokens[0].text!r})"
+        method = "startswith" if end == "0" else "endswith"
+        return any_of(*(f"{name}.{method}({token.text!r})" for token in found["quoted"] if token.key == "STR"))
     return f"any({_class_test(found['classes'])} for c in {name}[{':1' if end == '0' else '-1:'}])"
 
 

@@ -7,21 +7,25 @@ from dataclasses import dataclass, field, replace
 from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import constants, free_names
 from storyproof.domain.rules import ALWAYS, NEVER, Effect, Rule, all_of, negation
-from storyproof.domain.signatures import Role, Target
+from storyproof.domain.signatures import Kind, Role, Target
 from storyproof.domain.story import Criterion, Story
-from storyproof.generate.reading.clauses import Clause, Otherwise, Sentence, read_sentence, remainder
+from storyproof.generate.reading.clauses import Clause, Otherwise, Sentence, read_sentence, remainder, with_allowance
 from storyproof.generate.reading.completion import complete
 from storyproof.generate.reading.conditions import Condition, read_condition
-from storyproof.generate.reading.english import LOGIC, name_words, root, roots
+from storyproof.generate.reading.definitions import with_names_spelled, with_rounding_spelled
+from storyproof.generate.reading.edits import read_edits
+from storyproof.generate.reading.english import LOGIC, is_related, name_words, root, roots
 from storyproof.generate.reading.examples import find_examples
+from storyproof.generate.reading.listings import read_listing
 from storyproof.generate.reading.outcomes import LINK, Outcome
-from storyproof.generate.reading.paraphrases import paraphrased, with_limits_spelled
+from storyproof.generate.reading.paraphrases import EXCEPTING, joined, paraphrased
 from storyproof.generate.reading.phrases import Phrase
-from storyproof.generate.reading.remarks import Remarks, take_remarks
+from storyproof.generate.reading.remarks import Remarks, take_remarks, without_the_call
 from storyproof.generate.reading.scope import Referent, Scope
 from storyproof.generate.reading.sentences import prose
 from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import spell
+from storyproof.generate.reading.variants import with_another_figure
 from storyproof.generate.reading.vocabulary import build_scope
 from storyproof.generate.rules.drafts import Draft
 from storyproof.generate.rules.objects import member_name, shape_of
@@ -29,6 +33,10 @@ from storyproof.generate.rules.objects import member_name, shape_of
 MAX_SENTENCE = 120  # tokens; a longer one is left to the model
 MAX_SENTENCES = 200  # per criterion, table rows included
 
+_EVERYWHERE = "(in|for|from) (both|all|either|every|each) (~function|~method|~case (?=$))"
+_MAKING = """new|newly|opens|is opened|~create|~construct|~initialise|~initialize|initially|~start|set up
+    |(issued|built|instantiated) (?=,|with)"""
+_NOT_SO = "(never (is|are|do|does)|(is|are|do|does) not) $"
 _EXAMPLE = "for (example|instance)|(an|as an)? example :|so (?=_{0,3} NUM)"
 
 
@@ -41,14 +49,20 @@ def read_story(story: Story, targets: tuple[Target, ...], exceptions: frozenset[
         for example in reversed(examples[criterion.id]):
             text = f"{text[: example.start]}. {text[example.end :]}"
         plain.append(replace(criterion, text=prose(replace(criterion, text=text))))
-    plain = [replace(c, text=text) for c, text in zip(plain, with_limits_spelled([c.text for c in plain]), strict=True)]
+    given = roots(" ".join(parameter.name for target in targets for parameter in target.parameters))
+    spelled = with_rounding_spelled(with_names_spelled([criterion.text for criterion in plain], given))
+    plain = [replace(criterion, text=text) for criterion, text in zip(plain, spelled, strict=True)]
     scopes = [_scope(replace(story, criteria=tuple(plain)), target, targets) for target in _subjects(targets)]
     drafts: list[Draft] = []
     previous: list[Condition] = []
     for criterion in plain:
-        reader = _CriterionReader(criterion, scopes, previous)
-        drafts += reader.read(tokenise(criterion.text, exceptions)) if scopes else []
-        previous = reader.earlier
+        words = tokenise(criterion.text, exceptions)
+        if varied := next(filter(None, (with_another_figure(drafts, criterion.id, words, s) for s in scopes)), None):
+            drafts = varied
+        elif scopes:
+            reader = _CriterionReader(criterion, scopes, previous, tuple(drafts))
+            drafts += reader.read(words)
+            previous = reader.earlier
         for example in examples[criterion.id]:
             rule = Rule("", criterion.id, example.target.id, example.effect, example.value, arguments=example.arguments)
             drafts.append(Draft(rule, rule.in_words(), worked=True))
@@ -80,14 +94,16 @@ def _scope(story: Story, target: Target, targets: tuple[Target, ...]) -> Scope:
     quantities = tuple(q for q in scope.quantities if q not in gauges)
     flags = tuple(flag for flag in scope.flags if flag not in gauges)
     topic = scope.topic | roots(f"{names} new newly fresh start starts initially")
-    return replace(scope, parts=scope.parts + gauges, quantities=quantities, flags=flags, topic=topic)
+    choices = tuple(choice for choice in scope.choices if choice not in gauges)
+    parts = scope.parts + tuple(gauge for gauge in gauges if not gauge.derived)
+    return replace(scope, parts=parts, quantities=quantities, flags=flags, choices=choices, topic=topic)
 
 
 def _sentences(text: Phrase) -> Iterator[tuple[Phrase, bool]]:
     """Each stretch between full stops and semicolons, and whether it carries on the sentence before."""
     for sentence in text.split("."):
         for index, stretch in enumerate(
-            part for whole in sentence.split(";") for part in paraphrased(whole).split(";")
+            part for whole in joined(sentence).split(";") for part in paraphrased(whole).split(";")
         ):
             example = stretch.search(f"([|,)? ({_EXAMPLE})|[ (?=_* NUM _* {LINK} _? NUM _{{0,2}} ])")
             parts = [stretch[: example.start], stretch[example.start :]] if example else [stretch]
@@ -97,13 +113,26 @@ def _sentences(text: Phrase) -> Iterator[tuple[Phrase, bool]]:
 def _naming(scope: Scope, words: Phrase) -> float:
     """How plainly some words name a target."""
     if scope.target.role is Role.CONSTRUCTOR:
-        return 2.5 * bool(
-            words.search("new|newly|opens|~create|~construct|~initialise|~initialize|initially|~start|set up")
-        )
+        return 2.5 * bool(words.search(_MAKING)) + bool(words.match("creating|constructing"))
+    if states := "|".join(value.lower() for gauge in scope.state for value in gauge.values if value.isalpha()):
+        words = words.without(f"(a|an|or|not|already) ({states})")  # "a paid order" is not about paying
     own = {root(word) for word in name_words(member_name(scope.target))}
     said = {root(word) for token in words if token.is_word for word in token.key.split("_")}
-    opening = bool(own & {root(token.key) for token in words[:3]})
+    said |= {name for name in own if any(is_related(name, word) for word in said)}
+    opening = any(is_related(name, root(token.key)) for name in own for token in words[:3])
     return 2 * len(own & said) / max(len(own), 1) + 1.5 * opening + min(0.5, len(said & scope.result.hints) / 4)
+
+
+def _also_raising(best: Scope, clear: list[Scope], words: Phrase, naming: dict[Scope, float]) -> list[Scope]:
+    """The targets that one sentence gives an error: "a deposit or a withdrawal of 0", "in both functions"."""
+    if words.search(_EVERYWHERE):
+        return clear or [best]
+    named = (
+        [best, *(s for s in clear if s is not best and naming[s] >= 2)] if best.target.role is Role.METHOD else [best]
+    )
+    # In "once it is closed, deposits raise", closing is the state and not one of the calls.
+    calls = [s for s in named if member_name(s.target) not in {flag.expression for flag in s.flags}]
+    return calls or named
 
 
 @dataclass
@@ -111,6 +140,7 @@ class _CriterionReader:
     criterion: Criterion
     scopes: list[Scope]
     previous: list[Condition]  # the conditions of the criterion before
+    before: tuple[Draft, ...]  # the drafts of all the criteria before
     drafts: list[Draft] = field(default_factory=list)
     current: list[Scope] = field(default_factory=list)
     earlier: list[Condition] = field(default_factory=list)
@@ -126,10 +156,19 @@ class _CriterionReader:
                 self.setting = Condition()
             if len(words) > MAX_SENTENCE or index >= MAX_SENTENCES:
                 self.drafts.append(self._unread(self.scopes[0], Condition(), words))
+            elif edits := self._edits(words):
+                self.drafts += edits
             else:
                 for piece in self._pieces(words):
                     self._read_as_much_as_can_be(piece)
         return self.drafts
+
+    def _edits(self, words: Phrase) -> list[Draft]:
+        """What a sentence does to a text or a list that is passed and given back."""
+        scope = max(self.scopes, key=lambda scope: _naming(scope, words))
+        said = [draft.rule.value for draft in (*self.before, *self.drafts)]
+        values = read_edits(words, scope) or read_listing(scope.join_names(words), scope, said)
+        return [Draft(Rule("", self.criterion.id, scope.target.id, Effect.ROUNDS, v), str(words)) for v in values]
 
     def _pieces(self, words: Phrase) -> list[Phrase]:
         """Cut a sentence where it turns to another method, or where a colon starts to explain it."""
@@ -153,17 +192,19 @@ class _CriterionReader:
         return sentence.complete and all(_is_credible(scope, c, words) for c in sentence.clauses) and sentence.cost < 2
 
     def _attempt(self, scope: Scope, words: Phrase, *, inclusive: bool = True) -> tuple[Sentence, Remarks]:
-        remarks = take_remarks(scope.join_names(words.without(f"^ ([|,|:)* ({_EXAMPLE}|that is)? ,?")), scope)
-        return read_sentence(
-            remarks.rest, scope, self.subject if scope in self.current else (), inclusive=inclusive
-        ), remarks
+        words = words.without(_EVERYWHERE).without(f"^ ([|,|:)* ({_EXAMPLE}|that is|{EXCEPTING})? ,?")
+        remarks = take_remarks(scope.join_names(words), scope)
+        subject = self.subject if scope in self.current else ()
+        return read_sentence(without_the_call(remarks.rest, scope), scope, subject, inclusive=inclusive), remarks
 
     def _read_as_much_as_can_be(self, words: Phrase) -> None:
         """Where a sentence cannot be read whole, read it without a closing remark that has no values of its own."""
         joints = words.find_all("(, and?|and) (?!or|unless|except|only|but|if|when|provided|otherwise)")
         whole = any(self._attempt(scope, words)[0].complete for scope in self.scopes)
         for joint in () if whole else reversed(joints[-3:]):
-            if joint.after.search("NUM|PCT|ORD|STR|ERR|unless|except|only"):
+            if joint.after.search(
+                "NUM|PCT|ORD|STR|ERR|unless|except|only|then|shall|times|multiplied|divided|plus|minus"
+            ):
                 break
             if scope := next((scope for scope in self.scopes if self._states_a_rule(scope, joint.before)), None):
                 before = len(self.drafts)
@@ -179,14 +220,16 @@ class _CriterionReader:
         attempts = {scope: self._attempt(scope, words) for scope in self.scopes}
         naming = {scope: _naming(scope, remarks.rest) for scope, (_, remarks) in attempts.items()}
         ranks = {
-            scope: min(sentence.cost, 10) / 4 - naming[scope] - 0.75 * (scope in self.current)
+            scope: min(sentence.cost, 10 if scope.state else 20) / 4 - naming[scope] - 0.75 * (scope in self.current)
             for scope, (sentence, _) in attempts.items()
         }
         best = min(self.scopes, key=lambda scope: ranks[scope])
-        errors = words.search("ERR") and best.target.role is Role.METHOD
-        chosen = [s for s in self.scopes if s is best or (errors and naming[s] >= 2 and attempts[s][0].cost < 1)]
+        chosen = [best]
+        if words.search("ERR"):
+            clear = [s for s in self.scopes if attempts[s][0].complete and attempts[s][0].cost < 1]
+            chosen = _also_raising(best, clear, words, naming)
         rivals = [s for s in self.scopes if s not in chosen and ranks[s] - ranks[best] < 0.5]
-        doubts = (f"it is taken to be about {best.target.name}",) if rivals else ()
+        doubts = (f"it is taken to be about {best.target.name}",) if rivals and len(chosen) == 1 else ()
         earlier, before = list(self.earlier), len(self.drafts)
         for scope in chosen:
             self.earlier = list(earlier) if scope in self.current else []
@@ -200,7 +243,7 @@ class _CriterionReader:
             self.setting = sentence.setting if sentence.setting.atoms else self.setting
             self.subject = sentence.clauses[-1].condition.subject or self.subject
         self.current = chosen
-        self.drafts[before:] = [replace(draft, doubts=draft.doubts + doubts) for draft in self.drafts[before:]]
+        self.drafts[before:] = [d if d.unread else replace(d, doubts=d.doubts + doubts) for d in self.drafts[before:]]
 
     def _is_beside_the_point(self, scope: Scope, words: Phrase, sentence: Sentence) -> bool:
         """Whether words that cannot be read only restate the rule before them, or introduce what follows."""
@@ -210,19 +253,26 @@ class _CriterionReader:
         fresh = [token for token in words if token.key in ("NUM", "PCT", "STR", "ERR") and token.number not in used]
         if words.match(":|,") and self.drafts and not self.drafts[-1].unread:
             return not fresh
+        if self.continues and self.earlier and words.search(_NOT_SO) and not fresh:
+            other = read_condition(scope.join_names(words.without(_NOT_SO)), scope)
+            return bool(other.atoms) and other.variables <= self.earlier[-1].variables
         if self.criterion.tables and not self.drafts and not fresh:
             heading = read_condition(scope.join_names(words), scope)
             vague = Condition(doubts=(f'"{words}" is taken to mean the ordinary case',), ordinary=True)
             self.heading = vague if heading.unread else heading
             return True
-        return bool(words.match("(for? ~example|task|~note) :? $"))
+        return bool(words.match("(for? ~example|task|~note|,|and|but|so)* :? $"))
 
     def _drafts(
         self, scope: Scope, words: Phrase, readings: tuple[Sentence, Sentence], remarks: Remarks
     ) -> Iterator[Draft]:
         sentence, strict = readings
-        if remarks.rounding and not any(clause.outcome for clause in sentence.clauses) and len(remarks.rest) <= 6:
-            yield from self._rounding(scope, words, remarks, Clause(Condition()))
+        if remarks.rounding and not any(clause.outcome for clause in sentence.clauses) and len(remarks.rest) <= 9:
+            where = read_condition(remarks.rest, scope)
+            if where.unread:
+                yield self._unread(scope, where, words)
+            else:
+                yield from self._rounding(scope, words, remarks, Clause(where))
             return
         if (not sentence.complete or sentence.cost > 1) and (example := self._positional_example(scope, words)):
             yield example
@@ -237,6 +287,7 @@ class _CriterionReader:
             ):
                 continue  # "must be so, or it is refused" says one thing twice
             condition = self._in_context(scope, clause, words)
+            clause = replace(clause, outcome=clause.outcome and with_allowance(clause.outcome, condition))
             if not _is_credible(scope, replace(clause, condition=condition), words):
                 self.earlier += [replace(condition, text=NEVER)] if condition.atoms else []
                 yield self._unread(scope, condition, words)
@@ -266,6 +317,8 @@ class _CriterionReader:
             kept = tuple(atom for atom in last.atoms if atom.variable not in condition.variables)
             text = all_of(*(atom.text for atom in kept))
             condition &= Condition(text, text, kept, ("it is taken to share the condition before the semicolon",))
+        if words.match(EXCEPTING):
+            condition = last & condition
         beyond = clause.otherwise is Otherwise.REST and any(atom.subject for atom in self.setting.atoms)
         if not beyond and not self.setting.variables & condition.variables:
             condition = self.setting & condition
@@ -295,7 +348,8 @@ class _CriterionReader:
             doubts += ("the example may rest on what could not be read before it",)
         if not worked and any(atom.bare for atom in condition.atoms):
             doubts += ("a number with no word of comparison is taken to be an exact value",)
-        draft = Draft(rule, str(words), doubts, worked, condition.ordinary)
+        guessed = not worked and (len(set(condition.strange)) > 1 or any(atom.bare for atom in condition.atoms))
+        draft = Draft(rule, str(words), doubts, worked, condition.ordinary, guessed=guessed)
         for change in clause.changes:
             yield replace(draft, rule=replace(rule, effect=change.effect, value=change.value, part=change.part))
         if outcome is None:
@@ -307,6 +361,14 @@ class _CriterionReader:
             yield self._unread(scope, condition, words)
             return
         stated = replace(rule, effect=outcome.effect, value=value, part=part)
+        doubts += _passed_over(scope, outcome, stated)
+        summed = outcome.effect not in (Effect.RAISES, Effect.ACCEPTS) and scope.result.kind is not Kind.BOOL
+        if summed and (within := next((atom.within for atom in condition.atoms if atom.within), "")):
+            # What holds of one element gives the result only where there is no other.
+            several = Condition(bound=all_of(condition.bound, f"len({within}) > 1"))
+            yield replace(self._unread(scope, several, words), reason=f"it is tested with only one of {within}")
+            stated = replace(stated, when=all_of(rule.when, f"len({within}) == 1"))
+            doubts += (f"it is taken to be about each of {within}",)
         yield replace(draft, rule=stated, doubts=doubts + outcome.doubts)
         if remarks.rounding and outcome.effect is Effect.SCALES:
             yield from self._rounding(scope, words, remarks, clause)
@@ -321,7 +383,8 @@ class _CriterionReader:
             yield self._unread(scope, clause.condition, words)
             return
         unclear = clause.outcome and clause.outcome.discount and not (of_discount or into.fit(remarks.rounding.words))
-        doubts = ("the result is taken to be what is rounded, not the discount",) if unclear else ()
+        doubts = ("the result is taken to be what is rounded, not the discount",) * bool(unclear)
+        doubts += () if clause.outcome else clause.condition.doubts
         rule = Rule("", self.criterion.id, scope.target.id, Effect.ROUNDS, value, clause.condition.text)
         yield Draft(replace(rule, part=part.expression if part else ""), str(words), doubts)
 
@@ -349,7 +412,15 @@ class _CriterionReader:
         error = next((token.text for token in words if token.key == "ERR"), "")
         known = free_names(condition.bound) <= {name for r in scope.referents for name in free_names(r.expression)}
         rule = Rule("", self.criterion.id, scope.target.id, Effect.UNREAD, error, condition.bound if known else ALWAYS)
-        return Draft(rule, str(words), ordinary=condition.ordinary)
+        return Draft(rule, str(words), ordinary=condition.ordinary, vague=bool(condition.unread))
+
+
+def _passed_over(scope: Scope, outcome: Outcome, rule: Rule) -> tuple[str, ...]:
+    """A doubt for each number that the words after a formula name, and that its rule makes no use of."""
+    given = (q for q in scope.quantities if q.expression.isidentifier() and q.expression not in rule.names)
+    named = (q for q in given if q.fit(outcome.after) >= 3 > scope.result.fit(outcome.after))
+    is_formula = rule.effect is Effect.RETURNS and free_names(rule.value)
+    return tuple(f"{quantity.name} is named but not used" for quantity in named if is_formula)
 
 
 def _rounded(outcome: Outcome, remarks: Remarks, into: Referent) -> str | None:
@@ -366,11 +437,14 @@ def _is_credible(scope: Scope, clause: Clause, words: Phrase) -> bool:
     if outcome is None:
         return bool(clause.changes)
     constant = outcome.effect is Effect.RAISES or (outcome.effect is Effect.RETURNS and not free_names(outcome.value))
+    if clause.changes and outcome.value == "True":
+        return True
     if scope.target.role is Role.CONSTRUCTOR and clause.part:
         return _naming(scope, words) > 0
     base = outcome.value[:1] in set("123456789") and words.search("base|standard|basic|regular|normal|starting|every")
     usual = clause.condition.ordinary and scope.flags and outcome.effect is Effect.RETURNS and len(words) < 20
-    return bool(not constant or clause.condition.atoms or clause.otherwise or base or usual or not scope.referents)
+    takes_nothing = not scope.referents and scope.target.role is Role.FUNCTION
+    return bool(not constant or clause.condition.atoms or clause.otherwise or base or usual or takes_nothing)
 
 
 def _is_worked(scope: Scope, clause: Clause, words: Phrase) -> bool:

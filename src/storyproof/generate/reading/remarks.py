@@ -10,6 +10,7 @@ from storyproof.generate.reading.english import root
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Referent, Scope, unit_after
 from storyproof.generate.reading.units import CENT, MAJOR, spell, unit_named
+from storyproof.generate.rules.objects import member_name
 
 _UNTIL_VERB = "((?!,|;|:|]|shall|~raise|~return|costs|pays|gets|then) _)*"
 _INDIFFERENCE = f"""
@@ -35,9 +36,15 @@ _ASIDE = """,? (until|up to|subject to|before) (the|any) WORD? (maximum|cap|limi
     |^ (above|below|subject to) the (minimum|maximum) WORD ,
     |(for|of) (the same|that) (?!day|night) WORD (?=,|$|and|rounded)
     |once (?=,|$)
+    |,? (applied|added)? after (that|the|any) WORD{1,2} ((is|are|has been) (applied|deducted|added))
+    |,? (and|which) is (not|never) discounted
+    |,? (on top of|in addition to) the ((?!NUM|,) _)* (~band|~bracket|~tier) $
+    |(that|which|who) (is|are) (not free|fined|charged)
     |, which (~cover|~include) the first NUM WORD
     |, (who|which) (~get|~ignore|~pay|is|are) ((?!NUM|ERR|STR|PCT|,) _)* $
     |,? (so that|because|in order to) ((?!NUM|ERR) _)* $"""
+_SPAN = """(from|between) (the|its)? (?P<first>WORD{1,2}?) (to|and|until|up to but not including) (the|its)?
+    (?P<last>WORD) (date|day|time)?"""
 _ROUNDING = """((^|[|,|and|with|then)+ ((the|any|each|its) WORD{1,2})?)? (is|are|be|being)? (always|also)?
     ~round (once ,)?
     ((?!,|]|plus|when|if|up to a (maximum|cap)|but) _)* (, (with|where)? (a|an)? (half|halves|ties) ((?!,) _)*)? (]|,)?
@@ -102,13 +109,24 @@ def take_remarks(sentence: Phrase, scope: Scope) -> Remarks:
     ):
         regardless |= _mentioned(any_kind["noun"], scope) or {ANYTHING}
     rest = _cut(sentence, _INDIFFERENCE).without(_ASIDE).without("always|instead|in all cases")
-    if len(ends := [q.name for q in scope.quantities if q.kind is Kind.DATE and not q.within]) == 2:
-        rest = rest.without(f"from the? {ends[0]} WORD? (to|until|up to but not including) the? {ends[1]} (date|day)?")
+    ends = [q for q in scope.quantities if q.kind in (Kind.DATE, Kind.DATETIME) and not q.within]
+    span = rest.search(_SPAN) if len(ends) == 2 else None
+    if span and ends[0].fit(span["first"]) >= 1 and ends[1].fit(span["last"]) >= 1:
+        rest = span.before + span.after
     found = rest.search(_ROUNDING)
     if not found or (found.start and rest[found.start : found.end].match("~round (?!up|down|to|half|once)")):
         return Remarks(rest, frozenset(regardless))
     words = rest[found.start : found.end]
     return Remarks(_cut(rest, _ROUNDING), frozenset(regardless), Rounding(_direction(words), words))
+
+
+def without_the_call(sentence: Phrase, scope: Scope) -> Phrase:
+    """In "when an order is paid" and "when a payment is accepted", the verb is the call and no state of its object."""
+    for found in sentence.find_all("(is|(can|may) be) (?P<verb>WORD) (?=,|$)") if scope.state else ():
+        is_call = root(str(found["verb"])) == root(member_name(scope.target))
+        if is_call or (found["verb"].match("accepted|successful") and found.after and sentence.match("when|if")):
+            return found.before + found.after
+    return sentence
 
 
 def _cut(sentence: Phrase, pattern: str) -> Phrase:
@@ -128,7 +146,9 @@ def _mentioned(words: Phrase, scope: Scope) -> set[str]:
 
 
 def _direction(words: Phrase) -> str:
-    if words.search("half|halves|ties|nearest|NUM decimal") and not words.search("~round WORD? (up|down) to"):
+    if words.search("half|halves|ties|nearest|NUM decimal") and not words.search(
+        "~round ((?!half) WORD)? (up|down) to"
+    ):
         if words.search("even|banker|bankers"):
             return "round_half_even"
         return "round_half_up" if words.search("up|upwards|away") else "round"

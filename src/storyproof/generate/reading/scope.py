@@ -58,6 +58,7 @@ class Scope:
     state: tuple[Referent, ...] = ()  # what the object shows of itself; these are among the quantities too
     topic: frozenset[str] = frozenset()  # roots that merely name what the story is about
     story_units: frozenset[Unit] = frozenset()
+    labels: frozenset[str] = frozenset()  # the texts that a result may be, in lower case
     named_flags: frozenset[str] = frozenset()  # flags that the story names in full somewhere
 
     @functools.cached_property
@@ -68,7 +69,9 @@ class Scope:
         """Make one token of each name of several words, so that "on hand" is not taken for a place."""
         names = {referent.name for referent in (*self.referents, self.result) if "_" in referent.name}
         names |= {value.lower() for choice in self.choices for value in choice.values if "_" in value}
-        tokens = list(phrase)
+        flags = {flag.name for flag in self.flags} - self.labels
+        quoted = {token: token.text.lower().replace(" ", "_") for token in phrase if token.key == "STR"}
+        tokens = [Token(quoted[token], token.text) if quoted.get(token) in flags else token for token in phrase]
         for name in sorted(names, key=lambda name: (-len(name), name)):
             wanted = [root(word) for word in name.split("_")]
             for start in reversed(range(len(tokens))):
@@ -132,8 +135,23 @@ def unit_after(phrase: Phrase, at: int) -> Unit | None:
     return unit_named(phrase.tokens[at].unit or (following[0].key.partition("_")[0] if following else ""))
 
 
-_NOUN_ENDS = (GRAMMAR | LOGIC | AUXILIARIES) - {"one", "limit", "maximum", "minimum"}
-_VERBS = {"costs", "cost", "pays", "pay", "earns", "earn", "adds", "add", "gets", "get", "raises", "returns", "gives"}
+_NOUN_ENDS = (GRAMMAR | LOGIC | AUXILIARIES | {"past", "thereafter"}) - {"one", "limit", "maximum", "minimum"}
+_VERBS = {
+    "comes",
+    "costs",
+    "cost",
+    "pays",
+    "pay",
+    "earns",
+    "earn",
+    "adds",
+    "add",
+    "gets",
+    "get",
+    "raises",
+    "returns",
+    "gives",
+}
 _MEASURES = ("number", "amount", "length", "count", "value", "size", "weight", "age", "price", "cost")
 
 

@@ -1,4 +1,4 @@
-"""Splits English text into tokens, reading numbers, money, percentages, dates and quoted values on the way."""
+"""Splits English text into tokens, reading numbers, money, dates, times and quoted values on the way."""
 
 import datetime
 import re
@@ -35,7 +35,8 @@ _SPELLINGS = (
     (r"\be\.g\.", "for example"),
     (r"\bi\.e\.", "that is"),
     (r"\b(min|max|incl|approx|no)\.(?= [a-z\d])", r"\1"),
-    (r"\bper ?cent\b", "%"),
+    (r"\bper cent\b", "percent"),
+    (r"\b(for|in|on) (?:any )?one (?=\w+(?: \w+)? (?:can not|is never|is capped|never))", r"\1 a "),
     (r"(?<![\d-])(\d[\d.]*) ?[-–] ?(?=[$€£]?\d+(?![\d-]))", r"\1 to "),
     (r"(?<=\d)\.\.(?=\d)", " to "),
     (r"(?<=\d)\+(?! ?\d)", " or more"),
@@ -50,6 +51,7 @@ _TOKEN = re.compile(
     _QUOTED
     + r"""
     | (?P<date>\d{4}-\d\d-\d\d)
+    | (?P<clock>(?P<hour>[01]?\d|2[0-3]) (?::(?P<minute>[0-5]\d))? (?:\ ?(?P<half>[ap]m)\b | (?<=:\d\d)(?![\d:])))
     | (?P<other>\d+:\d\d | \d+(?:\.\d+){2,} | \d+,\d{1,2}(?!\d) | \d{31,})
     | (?P<sign>(?<![\w)])[-−](?=[$€£]?\d))? (?P<currency>[$€£])?
       (?P<digits>\d{1,3}(?:[,_\u202f\u00a0]\d{3})+(?:\.\d+)?(?!\d) | \d+(?:\.\d{1,30})?)
@@ -77,6 +79,9 @@ def _tokens(match: re.Match[str], exceptions: frozenset[str]) -> Iterator[Token]
         yield Token("STR", text[1:-1])
     elif match["date"]:
         yield Token("DATE" if _is_date(text) else "OTHER", text)
+    elif match["clock"]:
+        hour = int(match["hour"]) % 12 + 12 * (match["half"] == "pm") if match["half"] else int(match["hour"])
+        yield Token("CLOCK", text, Fraction(60 * hour + int(match["minute"] or 0)))
     elif match["other"]:
         yield Token("OTHER", text)
     elif match["digits"]:
@@ -113,7 +118,7 @@ def _number_words(tokens: list[Token]) -> list[Token]:
         elif token.key in ("hundred", "thousand", "million") and previous.key == "NUM":
             scale = {"hundred": 100, "thousand": 1000, "million": 1_000_000}[token.key]
             read[-1] = Token("NUM", f"{previous.text} {token.text}", previous.number * scale, previous.unit)
-        elif token.key == "%" and previous.key == "NUM":
+        elif token.key in ("%", "percent") and previous.key == "NUM":
             read[-1] = Token("PCT", f"{previous.text}%", previous.number)
         elif token.key in _ORDINAL_WORDS and previous.key == "the":
             read.append(Token("ORD", token.text, Fraction(2 + _ORDINAL_WORDS.index(token.key))))
@@ -123,9 +128,9 @@ def _number_words(tokens: list[Token]) -> list[Token]:
 
 
 def _is_pronoun(token: Token, previous: Token, following: str) -> bool:
-    """Whether "one" stands for a noun, as in "a larger one" and "one of them"."""
+    """Whether a number word stands for a noun, as in "a larger one", "one of them" and "those three"."""
     if token.key != "one":
-        return False
+        return previous.key in ("those", "these")
     after_adjective = previous.key.endswith(("er", "ous", "ent", "ive", "ed", "est")) and previous.key not in (
         "under",
         "over",
@@ -145,4 +150,10 @@ def _is_pronoun(token: Token, previous: Token, following: str) -> bool:
         "containing",
         "having",
     )
-    return after_adjective or leads_on or previous.key in ("no", "any", "the", "that", "this", "new")
+    after_name = previous.key == "STR" or (previous.text.isupper() and len(previous.text) > 1 and following == "NUM")
+    return (
+        after_adjective
+        or after_name
+        or leads_on
+        or previous.key in ("no", "any", "the", "that", "this", "new", "existing")
+    )

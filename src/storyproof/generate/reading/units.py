@@ -51,6 +51,7 @@ _TABLE = {
     Unit("mph", 1): "mph",
     PERCENT: "percent percentage pct",
 }
+SIZES = frozenset(unit.size for unit in _TABLE)
 _UNITS = {word: unit for unit, words in _TABLE.items() for word in words.split()}
 
 
@@ -73,7 +74,8 @@ def unit_of(name: str, description: str = "") -> Unit | None:
     """The unit that an identifier names, or else that its description gives ("is in cents")."""
     words = name_words(name)
     counted = words[: words.index("per")] if "per" in words else words
-    stated = re.findall(r"\b(?:in|of|as an?|is an?|are) (?:whole )?(\w+)\b(?!/)", description.lower())
+    description = description.lower().replace("km/h", "kph")
+    stated = re.findall(r"\b(?:in|of|as an?|is an?|are) (?:whole )?(\w+)\b(?!/)", description)
     return next(filter(None, map(unit_named, (*reversed(counted), *stated))), None)
 
 

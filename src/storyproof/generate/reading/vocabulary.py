@@ -8,14 +8,16 @@ from dataclasses import replace
 from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.signatures import Kind, Parameter, Role, Target, Type
 from storyproof.domain.story import Story
-from storyproof.generate.reading.english import name_words, root, roots, synonyms
+from storyproof.generate.reading.english import LOGIC, NEUTRAL, name_words, root, roots, synonyms
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import ITEM, Referent, Scope, unit_after
 from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import DAY, DIMENSION_WORDS, PERCENT, SECOND, Unit, unit_of
+from storyproof.generate.rules.objects import STATUSES
 
 _COLLECTIONS = (Kind.LIST, Kind.SET, Kind.TUPLE, Kind.DICT)
 _MOMENTS = (Kind.DATE, Kind.DATETIME)
+_EVENTS = frozenset({"return", "pay", "today", "now", "submit", "receiv"})  # roots of what may come late
 _LIST_OF_QUOTED = "STR ((,|and|or|nor)+ STR)*"
 
 
@@ -36,12 +38,25 @@ def build_scope(story: Story, target: Target, state: Sequence[Parameter] = (), s
         choices=tuple(r for r in found if r.values),
         containers=tuple(r for r in found if r.kind in (Kind.STR, *_COLLECTIONS)),
         parts=tuple(_parts(target.returns)),
-        state=tuple(shown),
+        state=tuple(r for r in found if any(r.expression == other.expression for other in shown)),
         topic=_topic(story, target, texts),
         story_units=frozenset(filter(None, (unit_after(whole, found.start) for found in whole.find_all("NUM")))),
     )
+    if scope.result.kind in (Kind.STR, Kind.ENUM, Kind.LITERAL):
+        quoted = {token.text for token in whole if token.key == "STR"} - {v for r in found for v in r.values}
+        scope = replace(scope, labels=frozenset(label.lower() for label in scope.result.values or quoted))
     said = {root(token.key) for token in scope.join_names(whole)}
-    return replace(scope, named_flags=frozenset(flag.expression for flag in scope.flags if root(flag.name) in said))
+    flags = tuple(
+        flag if said & {root(flag.name), *flag.words} else _as_described(flag, scope, story) for flag in scope.flags
+    )
+    return replace(scope, flags=flags, named_flags=frozenset(f.expression for f in flags if root(f.name) in said))
+
+
+def _as_described(flag: Referent, scope: Scope, story: Story) -> Referent:
+    """A flag that the story never names is known by the words that only its own description has."""
+    others = frozenset().union(*(r.words | r.hints for r in (*scope.referents, scope.result) if r != flag))
+    common = roots(f"{story.title} {story.narrative} whether says tells means {' '.join(NEUTRAL | LOGIC)}")
+    return replace(flag, words=flag.words | (flag.hints - others - common))
 
 
 def _referent(name: str, expression: str, type_: Type, doc: str) -> Referent:
@@ -50,6 +65,8 @@ def _referent(name: str, expression: str, type_: Type, doc: str) -> Referent:
         words = words[1:]
     description = _description(name, doc)
     named = frozenset(root(word) for word in words if roots(word) or len(words) == 1)
+    if type_.kind is Kind.INT and (counted := re.search(r"\bis the number of (\w+)\.?$", description.strip())):
+        named |= roots(counted[1])
     kind = type_.kind
     if kind is Kind.UNKNOWN and not type_.name:
         kind = Kind.INT  # a parameter without an annotation matters only where the story compares it with a number
@@ -93,12 +110,14 @@ def _referents(parameter: Parameter, expression: str, doc: str, within: str = ""
         length = replace(own, expression=f"len({expression})", kind=Kind.INT, unit=None, derived=True)
         yield replace(length, words=own.words | size, only_by=size)
     elif type_.kind in _COLLECTIONS and not within:
-        element = type_.items[0] if type_.items and type_.kind is not Kind.DICT else Type(Kind.UNKNOWN, "object")
+        element = type_.items[-1 if type_.kind is Kind.DICT else 0] if type_.items else Type(Kind.UNKNOWN, "object")
         own = replace(own, words=own.words | roots(element.name if element.kind is Kind.RECORD else ""))
         own = replace(own, hints=own.hints | roots("item entry element list"))
         yield replace(own, expression=f"len({expression})", kind=Kind.INT, unit=None, derived=True)
         if element.kind is not Kind.STR:
-            yield from _referents(Parameter(parameter.name, element), ITEM, doc, expression)
+            yield from _referents(
+                Parameter(parameter.name, element), ITEM, doc, expression + ".values()" * (type_.kind is Kind.DICT)
+            )
     elif type_.kind is Kind.TIMEDELTA:
         yield replace(own, expression=_seconds(expression), kind=Kind.INT, unit=SECOND)
     yield own
@@ -109,8 +128,12 @@ def _seconds(span: str) -> str:
 
 
 def _spans(referents: list[Referent]) -> Iterator[Referent]:
-    """The time between two dates, where a signature has exactly two."""
+    """The time between two dates: a signature's only two, or else a due date and the one that is passed by itself."""
     moments = [referent for referent in referents if referent.kind in _MOMENTS and not referent.within]
+    if due := [moment for moment in moments if moment.words & roots("due deadline")]:
+        others = [moment for moment in moments if moment not in due]
+        others = others if len(others) == 1 else [moment for moment in others if moment.expression.isidentifier()]
+        moments = [*due, *others] if len(moments) > 2 or not others[:1] or others[0].words & _EVENTS else moments
     if len(moments) == 2 and moments[0].kind is moments[1].kind:
         span = f"({moments[1].expression} - {moments[0].expression})"
         expression, unit = (f"{span}.days", DAY) if moments[0].kind is Kind.DATE else (_seconds(span), SECOND)
@@ -162,8 +185,8 @@ def _with_quoted_values(found: list[Referent], story: Phrase, doc: Phrase, targe
     for values in unnamed:
         if owner := next((owners[value] for value in values if value in owners), None):
             owners = dict.fromkeys(values, owner) | owners
-    spare = [r for r in strings if r not in owners.values()] or strings
-    if len(spare) == 1 and target.returns.kind in (*NUMERIC, Kind.BOOL):
+    spare = [r for r in strings if r.name in STATUSES] or [r for r in strings if r not in owners.values()] or strings
+    if len(spare) == 1 and (target.returns.kind in (*NUMERIC, Kind.BOOL) or spare[0].name in STATUSES):
         owners = {value: spare[0] for values in unnamed for value in values} | owners
     order = list(dict.fromkeys(token.text for token in doc + story if token.key == "STR"))
     chosen = {r: tuple(value for value in order if owners.get(value) == r) for r in strings}

@@ -97,6 +97,7 @@ def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point],
             if example.doubts or example.rule.basis is Basis.MODEL:
                 refuted[example.rule.id] = expected.rules[0].in_words()
     unread = [draft for draft in drafts if draft.unread]
+    guessed = [draft for draft in drafts if draft.guessed and draft.rule.target == book.target.id]
     checked = []
     for draft in drafts:
         if refuted.get(draft.rule.id):
@@ -112,7 +113,7 @@ def check_drafts(drafts: Sequence[Draft], book: Rulebook, pool: Sequence[Point],
                 draft = replace(draft, rule=replace(draft.rule, when=ALWAYS)).given_up("it could not be put in a rule")
             elif draft.rule.effect is Effect.ACCEPTS and any(o.rule.value and o.rule.when == ALWAYS for o in unread):
                 draft = draft.given_up("another criterion raises errors, and could not be put in a rule")
-            elif doubt := doubting and _exposed_to(draft, unread, book):
+            elif doubt := doubting and (_exposed_to(draft, unread, guessed, book) or _cut_short(draft, drafts)):
                 draft = draft.doubting(doubt)
         checked.append(draft)
     return checked
@@ -131,11 +132,22 @@ def _is_out_of_context(draft: Draft, drafts: Sequence[Draft], target: Target) ->
     """Whether a draft is a stray sentence of prose that is otherwise unread, with no types to show that it fits."""
     unread = sum(other.unread for other in drafts if other.rule.criterion == draft.rule.criterion)
     untyped = any(p.type.kind is Kind.UNKNOWN and p.name in draft.rule.names for p in target.parameters)
-    untyped = untyped or (target.returns.kind is Kind.UNKNOWN and draft.rule.effect is not Effect.RAISES)
+    untyped = untyped or (
+        target.returns.kind is Kind.UNKNOWN and draft.rule.effect is not Effect.RAISES and not draft.rule.part
+    )
     return unread > 2 or (untyped and (unread > 0 or len(draft.doubts) > 1))
 
 
-def _exposed_to(draft: Draft, unread: list[Draft], book: Rulebook) -> str:
+def _cut_short(draft: Draft, drafts: Sequence[Draft]) -> str:
+    """In "A costs 2 each and B 3 each, times the copies", what follows the last formula may hold for all of them."""
+    formulas = [d for d in drafts if d.words == draft.words and d.rule.effect is Effect.RETURNS]
+    if draft in formulas[:-1] and re.search(r", (?:all )?(?:times|multiplied|divided|plus|minus)\b", draft.words):
+        missing = free_names(formulas[-1].rule.value) - free_names(draft.rule.value)
+        return f"{min(missing)} may count here too" if missing and draft.rule.value != "0" else ""
+    return ""
+
+
+def _exposed_to(draft: Draft, unread: list[Draft], guessed: list[Draft], book: Rulebook) -> str:
     """Why what was not read might overrule a draft. An error or a refusal is seldom lifted by another clause."""
     rule = draft.rule
     sibling = [other for other in unread if other.rule.criterion == rule.criterion and _BEHAVIOUR.search(other.words)]
@@ -148,6 +160,7 @@ def _exposed_to(draft: Draft, unread: list[Draft], book: Rulebook) -> str:
     if rule.value == "False" and not rule.fallback and book.target.role is Role.FUNCTION:
         return ""
     read = frozenset().union(*(other.names for other in book.rules))
+    read |= {p.name for p in book.target.parameters if p.type.kind is Kind.STR and book.parts and book.target.owner}
     if missed := [
         p.name for p in book.target.parameters if p.default is None and p.name not in {*read, *rule.regardless}
     ]:
@@ -161,7 +174,11 @@ def _exposed_to(draft: Draft, unread: list[Draft], book: Rulebook) -> str:
         and not draft.rule.fallback
     )
     for other in unread:
-        placed = other.rule.when not in (ALWAYS, NEVER)  # then its inputs are left out of a fixed outcome's tests
+        # The inputs of a clause that is placed are left out of a fixed outcome's tests.
+        placed = other.rule.when not in (ALWAYS, NEVER) and not other.vague
         if not (firm and placed) and (_OVERRULES if firm else _BEHAVIOUR).search(other.words):
             return f"{other.rule.criterion} could not be read, and may overrule it"
+    for other in guessed:
+        if other.rule.criterion != rule.criterion and (_OVERRULES if firm else _BEHAVIOUR).search(other.words):
+            return f"{other.rule.criterion} may have been misread, and may overrule it"
     return ""

@@ -20,6 +20,8 @@ class Draft:
     doubts: tuple[str, ...] = ()
     worked: bool = False
     ordinary: bool = False  # it seems to speak only of the case in which no flag is set that it does not name
+    vague: bool = False  # of an unread draft: its condition was not wholly read either
+    guessed: bool = False  # so much of its clause was passed over that it may mean something else
     reason: str = "it could not be put in a rule"  # for an unread draft
 
     @property

@@ -1,10 +1,20 @@
 """What a class shows of its state, and the calls that switch it, as far as signatures tell."""
 
+import re
 from dataclasses import dataclass
 
 from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.signatures import Kind, Parameter, Role, Target, Type
 
+STATUSES = ("status", "state")
+# What a rule about a method may know of the calls before it: how many were this same call, and whether there were none.
+REPEATS, UNTOUCHED = "times_before", "untouched"
+HISTORY = (Parameter(REPEATS, Type(Kind.INT)), Parameter(UNTOUCHED, Type(Kind.BOOL)))
+
+_READINGS = re.compile(r"^(available|balance|quantity|remaining|stock|level|points|get_\w+)$|_(of|for|left|count)$")
+_VERBS = """next pop take use try draw roll tick step increment decrement acquire release refund withdraw flush drain
+    checkout reset clear undo redo empty cash collect settle close finish stop redeem dequeue"""
+_FOR_GOOD = ("cancel", "void", "revoke", "archive", "retire", "block")
 _OPPOSITES = {"close": "open", "disable": "enable", "suspend": "resume", "pause": "resume", "deactivate": "activate"}
 
 
@@ -22,7 +32,7 @@ class Switch:
 
 @dataclass(frozen=True)
 class Shape:
-    """A class: how it is made, the `gauges` that read it without arguments, and its `switches`."""
+    """A class: how it is made, the `gauges` that read it, without arguments or for one key, and its `switches`."""
 
     constructor: Target
     gauges: tuple[Target, ...]
@@ -50,16 +60,34 @@ def shape_of(target: Target, targets: tuple[Target, ...]) -> Shape | None:
     if constructor is None:
         return None
     plain = [t for t in family if t is not constructor and not t.parameters and not t.is_async]
-    gauges = tuple(t for t in plain if t.returns.kind in (*NUMERIC, Kind.BOOL) and _only_reads(t))
+    gauges = tuple(t for t in plain if _shows_state(t) and _only_reads(t))
+    gauges += tuple(t for t in family if _reads_for_a_key(t, family))
     actions = {member_name(t): t for t in plain if t.returns.kind is Kind.NONE}
+    has_status = any(member_name(gauge) in STATUSES for gauge in gauges)
     switches = tuple(
         Switch(on, actions.get(f"un{name}") or actions.get(_OPPOSITES.get(name, "")))
         for name, on in actions.items()
-        if f"un{name}" in actions or name in _OPPOSITES
+        if f"un{name}" in actions or name in _OPPOSITES or (name in _FOR_GOOD and not has_status)
     )
     return Shape(constructor, gauges, switches, tuple(t for t in family if t.role is Role.METHOD and t not in gauges))
 
 
+def _shows_state(target: Target) -> bool:
+    is_label = target.returns.kind in (Kind.STR, Kind.ENUM, Kind.LITERAL) and member_name(target) in STATUSES
+    return is_label or target.returns.kind in (*NUMERIC, Kind.BOOL)
+
+
+def _reads_for_a_key(target: Target, family: list[Target]) -> bool:
+    """Whether a method is like `stock(sku)`: it has a noun for a name, and takes a text that others take too."""
+    if target.role is not Role.METHOD or target.is_async or target.returns.kind not in NUMERIC:
+        return False
+    shared = any(other is not target and target.parameters[:1] == other.parameters[:1] for other in family)
+    is_noun = _READINGS.search(member_name(target)) is not None
+    return shared and is_noun and [parameter.type.kind for parameter in target.parameters] == [Kind.STR]
+
+
 def _only_reads(target: Target) -> bool:
-    verbs = ("next", "pop", "take", "use", "try", "draw", "roll", "tick", "step", "increment", "acquire", "release")
-    return target.role is Role.PROPERTY or member_name(target).partition("_")[0] not in verbs
+    name = member_name(target)
+    if target.role is Role.METHOD and target.returns.kind is Kind.BOOL:
+        return re.search(r"^(is|has|can|needs|should)_|(ed|ive|able|empty|full)$", name) is not None
+    return target.role is Role.PROPERTY or name.partition("_")[0] not in _VERBS.split()

@@ -12,9 +12,11 @@ from storyproof.generate.rules.drafts import Draft
 from storyproof.generate.rules.rulebook import Point, Rulebook
 
 _STACKS = re.compile(
-    r"(?i)\b(further|additional|extra|another|on top|after|then|as well|also|still|even|final|total)\b"
+    r"(?i)\b(further|additional|extra|another|on top|after|then|as well|also|still|even|final|total|whole"
+    r"|including free|(not|never) discounted)\b"
 )
 _FLAT = re.compile(r"(?i)\b(flat|fixed)\b")
+_UNLESS_FREE = re.compile(r"(?i)\b(that|which|who) (is|are) (not free|fined|charged)\b")
 _STATED, _LIKELY = "beats", "assumed"
 
 
@@ -29,6 +31,11 @@ class _Placed:
     @property
     def names(self) -> frozenset[str]:
         return free_names(self.draft.rule.when)
+
+    @property
+    def is_a_mode(self) -> bool:
+        """Whether it holds "while" something is so, which suspends the everyday rules."""
+        return re.match(r"(?i)(while|during|excepting)\b", self.draft.words) is not None
 
     @property
     def kind(self) -> tuple[bool, bool]:
@@ -91,6 +98,8 @@ def _between_peers(one: _Placed, other: _Placed) -> str | None:
     refusals = [placed.draft.rule.value.strip("'").lower() in NO for placed in (one, other)]
     if refusals[0] != refusals[1]:
         return _LIKELY if refusals[0] else None
+    if one.is_a_mode != other.is_a_mode:
+        return _LIKELY if one.is_a_mode else None
     # A rule that other rules cover entirely has to win somewhere, or the story would not have it.
     return _LIKELY if not one.alone and other.alone and one.names - other.names else None
 
@@ -108,8 +117,10 @@ def _between_adjustments(one: _Placed, other: _Placed) -> str | None:
 
 def _over_adjustment(base: _Placed, adjustment: _Placed) -> str | None:
     rule, other = base.draft.rule, adjustment.draft.rule
-    if rule.effect is not Effect.RETURNS or free_names(rule.value) or rule.criterion == other.criterion:
+    if rule.effect is not Effect.RETURNS or rule.criterion == other.criterion:
         return None
+    if free_names(rule.value):
+        return _LIKELY if base.is_a_mode and not adjustment.names & base.names else None
     if other.effect in (Effect.AT_MOST, Effect.AT_LEAST):
         try:
             outside = evaluate(f"{rule.value} {'>' if other.effect is Effect.AT_MOST else '<'} {other.value}", {})
@@ -117,6 +128,8 @@ def _over_adjustment(base: _Placed, adjustment: _Placed) -> str | None:
             return None
         # A stated amount that a limit would always replace can only be an exception to that limit.
         return _STATED if outside and base.region <= adjustment.region and rule.when != ALWAYS else None
+    if rule.value == "0" and _UNLESS_FREE.search(adjustment.draft.words):
+        return _STATED
     if _overrides(adjustment, base):
         return None
     if _overrides(base, adjustment):

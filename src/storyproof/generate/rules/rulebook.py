@@ -14,6 +14,7 @@ from storyproof.domain.verdicts import Basis
 Point = Mapping[str, Value]  # a value for each parameter, and for a method each thing known of the object
 
 _TRUST = {Basis.MODEL: 0, Basis.STORY: 1, Basis.PERSON: 2}
+_CHANGES = (Effect.ADDS, Effect.SCALES)
 _ORDER = {Effect.ADDS: 0, Effect.SCALES: 0, Effect.ROUNDS: 1, Effect.AT_MOST: 2, Effect.AT_LEAST: 2}
 
 
@@ -170,18 +171,31 @@ class _Working:
         standing = [a for a in adjustments if not any(a.id in rule.beats for rule in (*start.rules, *adjustments))]
         kept = [a for a in standing if not any(a.id in rule.assumed for rule in (*start.rules, *standing))]
         value, acted = start.value, []
-        if kept and (isinstance(value, bool) or not isinstance(value, int | Fraction)):
+        is_edited = isinstance(value, str | list) and all(rule.effect is Effect.ROUNDS for rule in kept)
+        if kept and not is_edited and (isinstance(value, bool) or not isinstance(value, int | Fraction)):
             raise _NoValue(Unsettled((*start.rules, *kept)))
         for rule in sorted(kept, key=lambda rule: _ORDER[rule.effect]):
             before, value = value, self._adjust(rule, value)
             at_limit = rule.effect in (Effect.AT_MOST, Effect.AT_LEAST) and value == self._computed(rule)
             acted += [rule] if value != before or at_limit or not start.rules else []
-        if unclear := _unclear_order(start, acted):
+        if (limit := self._limit_comes_first(start, kept)) is not None:
+            raise _NoValue(Unsettled((limit,)))
+        if value != start.value and (unclear := _unclear_order(start, acted)):
             raise _NoValue(Unsettled(unclear, clash=True))
         return Expected(value, (*start.rules, *acted), assumed=start.assumed or len(kept) < len(standing))
 
+    def _limit_comes_first(self, start: Expected, adjustments: list[Rule]) -> Rule | None:
+        """A limit that bites before a later criterion changes the value, which may be the limited one."""
+        for place, limit in enumerate(adjustments):
+            later = [r for r in adjustments[place:] if r.effect in _CHANGES and r.criterion != limit.criterion]
+            if later and _ORDER[limit.effect] == 2 and self._adjust(limit, start.value) != start.value:
+                return limit
+        return None
+
     def _adjust(self, rule: Rule, value: Value) -> Value:
         operand = self._computed(rule, result=value)
+        if isinstance(operand, str | list) and type(operand) is type(value):
+            return operand
         if isinstance(operand, bool) or not isinstance(operand, int | Fraction):
             raise _NoValue(Unsettled((rule,)))
         if self.watch and rule.effect in (Effect.AT_MOST, Effect.AT_LEAST):
@@ -205,7 +219,7 @@ def _unclear_order(start: Expected, acted: list[Rule]) -> tuple[Rule, ...]:
     """Adjustments whose joint effect a story would have to spell out, unless one of them is known to follow."""
     changes = [rule for rule in acted if rule.effect in (Effect.ADDS, Effect.SCALES)]
     pairs = [(a, b) for index, a in enumerate(changes) for b in changes[index + 1 :]]
-    pairs = [(a, b) for a, b in pairs if Effect.SCALES in (a.effect, b.effect)]
+    pairs = [(a, b) for a, b in pairs if Effect.SCALES in (a.effect, b.effect) and a.when != ALWAYS]
     # Whether something that is free can be surcharged, or raised to a minimum, is as open a question.
     if start.rules and start.value == 0 and start.rules[0].value == "0":
         pairs += [(start.rules[0], rule) for rule in acted if rule.effect in (Effect.ADDS, Effect.AT_LEAST)]

@@ -9,7 +9,7 @@ from storyproof.domain.expressions import ExpressionError, free_names, tidy
 from storyproof.domain.rules import ALWAYS, Effect, Rule
 from storyproof.domain.signatures import Kind, Target
 from storyproof.domain.verdicts import Basis
-from storyproof.generate.rules.objects import member_name, shape_of
+from storyproof.generate.rules.objects import HISTORY, member_name, shape_of
 
 _VERBS = {
     Effect.RETURNS: "return {}",
@@ -73,7 +73,7 @@ def _outcome(statement: ast.stmt) -> tuple[Effect, str, str]:
 def known_names(target: Target, targets: tuple[Target, ...]) -> set[str]:
     """The names that a rule about a target may read."""
     shape = shape_of(target, targets)
-    given = {p.name for p in (*target.parameters, *(shape.state(target) if shape else ()))}
+    given = {p.name for p in (*target.parameters, *((*shape.state(target), *HISTORY) if shape else ()))}
     return {*given, *_parts(target, targets), *type_names(target), "same"}
 
 

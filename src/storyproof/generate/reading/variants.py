@@ -1,0 +1,77 @@
+"""Reads a criterion that only swaps a figure in an earlier one: "for members, the period is 60 days instead"."""
+
+import re
+from dataclasses import replace
+from fractions import Fraction
+
+from storyproof.domain.expressions import constants
+from storyproof.domain.rules import all_of, negation
+from storyproof.generate.reading.conditions import read_condition
+from storyproof.generate.reading.phrases import Phrase
+from storyproof.generate.reading.scope import Scope, unit_after
+from storyproof.generate.reading.tokens import tokenise
+from storyproof.generate.reading.units import SIZES, spell
+from storyproof.generate.rules.drafts import Draft
+
+_SWAP = """(?P<case>_+?) ,? then? (the|that|its|their) WORD?
+    (limit|period|window|threshold|allowance|rate|cap|maximum|minimum)
+    ((is|shall be|becomes) ((raised|lowered|extended|reduced|increased|cut) to)?
+    |shall? WORD (from (?P<old>NUM|PCT) WORD?)? to)
+    (?P<new>NUM|PCT) WORD? (instead (of (?P<was>NUM|PCT) WORD?)?)? .? $"""
+
+
+def with_another_figure(drafts: list[Draft], criterion: str, words: Phrase, scope: Scope) -> list[Draft] | None:
+    """The drafts so far, with a variant of those that have the figure. None unless just one figure can be meant."""
+    found = scope.join_names(words).match(_SWAP)
+    case = read_condition(found["case"], scope) if found else None
+    if not found or not case or not case.atoms or case.unread:
+        return None
+    new, kind = _figure(found.phrase, found.spans["new"][0])
+    said = found["old"] + found["was"]
+    for owner in dict.fromkeys(draft.rule.criterion for draft in reversed(drafts)):
+        own = [d for d in drafts if (d.rule.criterion, d.rule.target) == (owner, scope.target.id) and not d.unread]
+        stated = {size for draft in own for size in _like(tokenise(draft.words), kind, said)}
+        if not stated:
+            continue
+        old = stated.pop()
+        coded = {
+            value for d in own for text in d.rule.expressions for value in constants(text) if _is_unit_of(value, old)
+        }
+        if stated or len(coded) != 1:
+            return None
+        before = Fraction(str(coded.pop()))
+        having = [draft for draft in own if any(before in constants(text) for text in draft.rule.expressions)]
+        variants = [_swapped(draft, before, before * new / old) for draft in having]
+        variants = [replace(_narrowed(d, case.text, criterion), words=str(words)) for d in variants]
+        doubt = f"it is taken to change a figure in {owner}"
+        kept = [_narrowed(draft, negation(case.text), owner) if draft in having else draft for draft in drafts]
+        return [*kept, *(variant.doubting(doubt) for variant in variants)]
+    return None
+
+
+def _figure(words: Phrase, at: int) -> tuple[Fraction, str]:
+    """A number in the smallest unit of its dimension, and that dimension."""
+    token, unit = words.tokens[at], unit_after(words, at)
+    return token.number * (unit.size if unit else 1), unit.dimension if unit else token.key
+
+
+def _like(words: Phrase, kind: str, said: Phrase) -> list[Fraction]:
+    figures = [(_figure(words, found.start), found.number("")) for found in words.find_all("NUM|PCT")]
+    return [
+        size for (size, own), number in figures if size and (number == said.tokens[0].number if said else own == kind)
+    ]
+
+
+def _is_unit_of(value: object, size: Fraction) -> bool:
+    """Whether a rule's constant can be a figure in the unit that the code uses."""
+    return isinstance(value, Fraction) and value > 0 and size / value in SIZES
+
+
+def _swapped(draft: Draft, old: Fraction, new: Fraction) -> Draft:
+    figure = re.compile(rf"(?<![\w.]){re.escape(spell(old))}(?![\w.])")
+    when, value = (figure.sub(spell(new), text) for text in (draft.rule.when, draft.rule.value))
+    return replace(draft, rule=replace(draft.rule, when=when, value=value))
+
+
+def _narrowed(draft: Draft, condition: str, criterion: str) -> Draft:
+    return replace(draft, rule=replace(draft.rule, criterion=criterion, when=all_of(draft.rule.when, condition)))
