@@ -190,3 +190,13 @@ def test_a_newer_format_is_refused_and_left_alone(store, database, tmp_path, url
         Store(tmp_path, url)
     with database.reading() as connection:
         assert connection.exec_driver_sql("SELECT * FROM alembic_version").all() == [("999",)]
+
+
+def test_runs_are_counted_by_verdict_and_found_by_criterion(store):
+    first = store.save_run("verify", {}, verdicts={"S-1/AC1": Verdict.WEAK, "S-2/AC1": Verdict.WEAK})
+    second = store.save_run("verify", {}, verdicts={"S-2/AC1": Verdict.PROVEN})
+    silent = store.save_run("eval", {})
+
+    assert store.verdict_counts([first, silent]) == {first: {Verdict.WEAK: 2}}
+    assert [run.id for run in store.runs_that_judged(["S-1/AC1", "S-2/AC1"], limit=5)] == [second, first]
+    assert [run.id for run in store.runs_that_judged(["S-1/AC1"], limit=5)] == [first]

@@ -53,6 +53,7 @@ def test_nothing_of_the_project_is_shown_without_a_token_that_names_it(service, 
     assert criteria(page.get("/")) == ["P-1/AC1"]
 
 
+@pytest.mark.slow
 def test_the_links_token_is_stored_nowhere_and_opens_no_other_instance(service, start, page, home):
     reply, secret = page.get(service.link), service.link.partition("=")[2]
 
@@ -144,6 +145,7 @@ def test_text_from_stories_models_and_tests_stays_text(service, page):
     assert re.search(r"ollama:x <span class=\"tag\">cases", page.get("/models").text)
 
 
+@pytest.mark.slow
 def test_a_plan_job_is_shown_to_its_owner_alone(service, page, home):
     owner = service.client(folders=[home])
     owner.ended(job := owner.queue(plan_job()))
@@ -175,6 +177,7 @@ def test_an_answer_counts_only_for_the_text_that_was_shown(page):
         ({"kind": "verify"}, "--code is missing"),
     ],
 )
+@pytest.mark.slow
 def test_an_ended_job_shows_what_it_made_or_why_it_failed(service, home, request_, said):
     owner = service.client(folders=[home])
     owner.ended(job := owner.queue(request_ | {"stories": [str(tell("P-1", LIMIT))]}))
@@ -186,8 +189,10 @@ def test_verifying_like_a_run_keeps_to_the_tokens_folders(page):
     run = judge(tell("P-1", LIMIT, folder="../elsewhere"), "proven")
 
     assert code(page.post("/v1/jobs", json={"kind": "verify", "like": run})) == (403, "path_not_allowed")
+    assert code(page.post("/v1/jobs", json={"kind": "verify", "like": "9"})) == (422, "unknown_run")
 
 
+@pytest.mark.slow
 def test_a_routed_job_leaves_its_reason(service, home, model, monkeypatch):
     monkeypatch.setenv("STORYPROOF_ROUTING_MODELS", "openai:large")
     model.spoil = lambda prompt: openai_stream("no idea")

@@ -83,7 +83,8 @@ def _codes(status: int) -> list[str]:
 def _reply(request: Request, error: Exception) -> Response:
     failure = failure_of(error)
     usual = 422 if isinstance(error, InputError) else 503 if isinstance(error, MachineError) else 500
-    status = (_STATUSES | _STATUSES_OF_THE_PAGE).get(failure.code, usual)
+    statuses = _STATUSES if is_api(request.scope["path"]) else _STATUSES | _STATUSES_OF_THE_PAGE
+    status = statuses.get(failure.code, usual)
     if status == 503 and not getattr(request.state, "is_viewer", False):
         log.error("%s", failure.message)  # it names the database, which is no business of a stranger
         failure = Failure(code=failure.code, message="the service cannot work just now; try again later")
