@@ -40,7 +40,8 @@ def page(browser):
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda said: errors.append(said.text) if said.type == "error" else None)
         yield page
-    assert [error for error in errors if "responded with a status of 4" not in error] == []
+    # Tests ask for refusals, and their service stops while the last view may still be loading.
+    assert [error for error in errors if not re.search("a status of 4|ERR_CONNECTION_|ERR_EMPTY_", error)] == []
 
 
 @pytest.fixture(scope="module")
