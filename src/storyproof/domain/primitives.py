@@ -87,6 +87,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
 METHODS = frozenset(
     {"lower", "upper", "title", "capitalize", "swapcase", "strip", "lstrip", "rstrip", "split", "join", "replace"}
     | {"startswith", "endswith", "isalnum", "isalpha", "isascii", "isdigit", "islower", "isspace", "isupper"}
+    | {"removeprefix", "removesuffix"}
     | {"count", "index", "get", "keys", "values", "items", "weekday", "isoformat"}
 )
 ATTRIBUTES = frozenset({"year", "month", "day", "hour", "minute", "second", "days", "seconds"})

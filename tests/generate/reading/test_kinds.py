@@ -149,3 +149,20 @@ def test_a_cap_that_is_stated_before_a_share_is_not_assumed_to_come_after_it():
 def test_a_rate_whose_count_was_passed_over_is_not_certain():
     code = "def hire(days: int, van: bool) -> int: ..."
     assert all(d.doubts or "days" in d.rule.value for d in drafts_of(code, "For a van each day of hire is simply 35."))
+
+
+def test_a_default_that_only_an_unread_clause_explains_is_left_alone():
+    code = "def fee(hours: int, floor: int = 0) -> int: ..."
+    plan = plan_of(code, "It costs 90 per hour.", "Stairs make it dearer.", "A negative floor raises ValueError.")
+    assert {dict(c.call.arguments).get("floor", 0) for c in plan.checks if c.rule.criterion == "K-1/AC1"} == {0}
+
+
+def test_what_is_left_over_is_in_doubt_when_the_rule_that_leaves_it_is():
+    rules = spelled(LEVEL, 'A resting pulse above 150 at any age is "red".', 'When no other rule applies, it is "ok".')
+    assert rules[-1] == "return 'ok' ?"
+
+
+def test_notice_is_counted_back_from_the_moment_that_is_named():
+    code = "from datetime import datetime\ndef fee(starts: datetime, cancelled: datetime) -> int: ..."
+    plan = plan_of(code, "When it is cancelled at least 24 hours before it starts, the fee is 0.")
+    assert min(starts - cancelled for (starts, cancelled) in rows(plan, 1)).total_seconds() == 24 * 3600 - 1

@@ -17,7 +17,8 @@ _MAX_NESTED_RECORDS = 4
 _SCALARS = {
     name: kind
     for kind, names in {
-        Kind.INT: "int pydantic.PositiveInt pydantic.NonNegativeInt pydantic.StrictInt pydantic.conint",
+        Kind.INT: """int typing.SupportsInt pydantic.PositiveInt pydantic.NonNegativeInt pydantic.StrictInt
+            pydantic.conint""",
         Kind.FLOAT: "float numbers.Real pydantic.PositiveFloat pydantic.NonNegativeFloat pydantic.confloat",
         Kind.BOOL: "bool pydantic.StrictBool",
         Kind.STR: "str typing.Text typing.LiteralString pydantic.StrictStr pydantic.constr",

@@ -112,6 +112,7 @@ def _numbers(kind: Kind, near: list[Value], everything: list[Value], *, read: bo
     limits = [value for value in near if isinstance(value, Fraction)]
     around = [limit * times + step * STEPS[kind] for limit in limits for times in (1, 2, 10) for step in (0, -1, 1)]
     blocks = list(dict.fromkeys(limit for limit in limits if limit > 1))[:5]
+    around += [limit / 2 for limit in limits]  # which a test for a multiple must tell from the whole
     around += [low + size + step * STEPS[kind] for low, size in itertools.permutations(blocks, 2) for step in (0, 1)]
     # A rate of n/d gives an exact half at odd multiples of d/2, which is where ways of rounding differ.
     periods = {
@@ -207,7 +208,8 @@ def _collections(type_: Type, name: str, said: Mentions, target: Target) -> Iter
     element = type_.items[0] if type_.items else Type(Kind.INT)
     loose = Mentions({**said.near, "item": said.near.get("item", [])}, said.everything)
     items = list(_values(element, "item", loose, target))
-    sizes = [int(v) + step for v in said.near.get(name, []) if isinstance(v, Fraction) for step in (-1, 0, 1)]
+    near = [*said.near.get(name, []), *said.near.get("result", [])]
+    sizes = [int(v) + step for v in near if isinstance(v, Fraction) for step in (-1, 0, 1)]
     build = {Kind.LIST: list, Kind.SET: set, Kind.TUPLE: tuple}[type_.kind]
     if not items:
         yield build()

@@ -4,6 +4,7 @@ import ast
 import datetime
 import itertools
 import math
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -18,7 +19,7 @@ from storyproof.domain.verdicts import Basis
 from storyproof.generate.checks.check import Check, Claimed
 from storyproof.generate.checks.inputs import margins, oddity
 from storyproof.generate.checks.subjects import Subject
-from storyproof.generate.rules.caution import example_point, written_value
+from storyproof.generate.rules.caution import example_point, with_defaults, written_value
 from storyproof.generate.rules.rulebook import Expected, Point, Rulebook, Unsettled
 
 MAX_ROWS = 24  # per rule, unless its inputs are few enough to try them all
@@ -38,6 +39,9 @@ class Selector:
 
     def __init__(self, subject: Subject, *, judged: bool) -> None:
         self.subject, self.book, self.judged = subject, subject.book, judged
+        read = {name for r in self.book.rules if r.effect not in (Effect.RAISES, Effect.UNREAD) for name in r.names}
+        unread = any(rule.effect is Effect.UNREAD for rule in self.book.rules)
+        self.unexplained = {n: v for n, v in with_defaults({}, subject.target).items() if unread and n not in read}
         self.errors = [self.book.error(point) for point in subject.pool]
         self.margins = [margins(self.book, point) for point in subject.pool]
 
@@ -84,14 +88,14 @@ class Selector:
             return error
         gauge = self.subject.gauge(rule.part)
         refused = isinstance(error, Expected) and gauge and any(r.when == rule.when for r in error.rules)
-        if error is not None and not refused:
+        if (error is not None and not refused) or self._strays(rule, point):
             return None
         if rule.effect is Effect.ACCEPTS:
             return self._made(rule, point, Expected(None, (rule,)), Claimed.ACCEPTS)
         book = Rulebook(self.book.target, [rule]) if refused else self.book  # a refused call does nothing else
         expected = book.expect(point, rule.part)
         if isinstance(expected, Unsettled):
-            return expected if rule.effect in ADJUSTMENTS or rule in expected.rules else None
+            return expected if self._builds_on_others(rule) or rule in expected.rules else None
         # A rule's own tests leave out what other criteria add to it, so that their faults are not laid at its door.
         later = expected.rules[expected.rules.index(rule) + 1 :] if rule in expected.rules else ()
         idle = [
@@ -109,6 +113,14 @@ class Selector:
             return None
         check = self._made(rule, point, expected, Claimed.EQUALS)
         return replace(check, raises=error.value) if isinstance(check, Check) and isinstance(error, Expected) else check
+
+    def _builds_on_others(self, rule: Rule) -> bool:
+        return rule.effect in ADJUSTMENTS or not rule.names.isdisjoint({"same", *self.book.parts} - {rule.part})
+
+    def _strays(self, rule: Rule, point: Point) -> bool:
+        """Whether an input changes a default that no rule gives a value for, and so an unread clause may."""
+        changed = (name for name, value in self.unexplained.items() if point.get(name, value) != value)
+        return any(name not in rule.regardless for name in changed)
 
     def _made(self, rule: Rule, point: Point, expected: Expected, claimed: Claimed) -> Check | Unsettled:
         subject, staging = self.subject, self.subject.staging(point)
@@ -336,6 +348,8 @@ class Selector:
                 yield "size", path, (value > 0) + (value > 1) + (value > 150), value != int(value)
             elif isinstance(value, str):
                 yield "text", path, value if repr(value) in rule.when else ""
+        for name, step in re.findall(r"(\w+) % ([1-9]\d*)", rule.when):
+            yield "halfway", name, isinstance(point.get(name), int) and 2 * (point[name] % int(step)) == int(step)
         if " not in " in rule.when and alone:  # each near miss of a known word is a different mistake
             yield from (
                 ("text", name, value) for name, value in point.items() if isinstance(value, str) and name in rule.when
@@ -366,7 +380,7 @@ class Selector:
             if why.clash and rule in why.rules:
                 return f"the story does not say how it combines with {', '.join(others) or 'itself'}, as in {call}"
             if any(r.effect is Effect.UNREAD for r in why.rules) and (
-                not tested or rule in why.rules or rule.effect in ADJUSTMENTS
+                not tested or rule in why.rules or self._builds_on_others(rule)
             ):
                 return f"{call} also depends on {', '.join(others) or 'a part'} that is not in a rule"
         if tested:

@@ -11,13 +11,14 @@ from storyproof.generate.reading.english import AUXILIARIES, DETERMINERS, WEEKDA
 from storyproof.generate.reading.measures import MOMENTS, Measure
 from storyproof.generate.reading.phrases import Found, Phrase
 from storyproof.generate.reading.scope import Referent, Scope
-from storyproof.generate.reading.units import DAY, spell
+from storyproof.generate.reading.units import DAY, SECOND, seconds_in, spell
 
 _DAY = f"({'|'.join(f'~{name}' for name in WEEKDAYS)})"
 DAYS = f"((?P<end>~weekend)|(?P<week>~weekday)|{_DAY} (?P<to>to|through) {_DAY}|{_DAY} ((,|or|and)+ (on|a)* {_DAY})*)"
 ANY_CASE = """(,|[)? (in (any|either) (mix of)? (upper case? (and|or) lower|letter)?
     (case|capitalisation|capitalization)|ignoring case|case insensitively|in upper case? or lower case) ]?"""
-_NEGATED = """(not|no|non|without|never|neither|nor|~lack|other than|outside)
+_LACKING = "(no|without a?) (?!and|or|but|when|if|is|are|for|on|with) WORD $"  # "no doctor's note"
+_NEGATED = """(not|no|non|without|never|neither|nor|~lack|failing|other than|outside)
     (a|an|the|any|be|been|being|have|has|having|hold|marked|flagged|as|yet|on|in|for|from|to|of|currently
     |past|previous|prior|already|valid){0,3} $"""
 
@@ -127,10 +128,11 @@ class AtomFinder:
         if bound.from_other and bound.other:
             pair = (referent.expression, bound.other.expression)[:: -1 if bound.from_other == "-" else 1]
             gap = f"({pair[0]} - {pair[1]}).days" if referent.kind is Kind.DATE else f"{pair[0]} - {pair[1]}"
+            gap = seconds_in(f"({gap})") if referent.kind is Kind.DATETIME else gap
             gap = f"abs({gap})" if bound.from_other == "abs" else gap
-            measure = replace(referent, expression=gap, kind=Kind.INT, unit=DAY if is_moment else referent.unit)
-            plain = replace(bound, other=None, from_other="")
-            return None if referent.kind is Kind.DATETIME else self._side(measure, plain)
+            unit = {Kind.DATE: DAY, Kind.DATETIME: SECOND}.get(referent.kind, referent.unit)
+            measure = replace(referent, expression=gap, kind=Kind.INT, unit=unit)
+            return self._side(measure, replace(bound, other=None, from_other=""))
         if token.key == "CLOCK":
             at = referent.expression
             if referent.kind is Kind.DATETIME:
@@ -214,6 +216,11 @@ class AtomFinder:
             if whole and self.phrase[index : index + 4].search("not|no"):
                 return None
         negated, start = self.negated(index)
+        if not negated and index and any(is_opposite(self.phrase.tokens[index - 1].key, own) for own in flag.words):
+            negated, start = True, index - 1  # "closed doors", where the flag is `door_open`
+        elif not negated and (lacking := self.phrase[self.free_start(index) : index].search(_LACKING)):
+            negated, start = True, index - (lacking.end - lacking.start)
+            doubts += (f'"{self.phrase[start : index + 1]}" is taken to mean not {flag.expression}',)
         stated = self.phrase.match(
             "(flag|option)? (is|is? set to) (?P<no>not)? (true|yes|set|(?P<off>false|no (?!WORD)|no (?=and|then)))",
             index + 1,

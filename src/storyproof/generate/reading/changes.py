@@ -28,7 +28,8 @@ _CHANGED = (
     f"{_THING} (is|shall be?)? (?P<verb>~reset|~set|~become|(goes|go) back|returns (?=to)) to? (?P<amount>NUM)",
 )
 _BECOMES = """(, which)? (~make|~set|~move|~change|~mark|~put|~turn) (it|(the|its) WORD{1,2}) (to|as|into)?
-    |(it|(the|its) WORD{1,2}) (shall|will)? (~become|is (now|then)|(is|be) (set to|marked as?)|~move to|~change to)
+    |(it|(the|its) WORD{1,2}) (shall|will)? (~become|is (now|then)|(is|be) (set to|marked as?)
+    |(~move|~change|~return|go back) to)
     |(?=(the|its) (status|state) (is|shall be) _ again? $) _{3,4}"""
 
 
@@ -47,7 +48,7 @@ def take_changes(clause: Phrase, scope: Scope) -> tuple[tuple[Change, ...], Phra
     changes: list[Change] = []
     for label in (gauge for gauge in gauges if gauge.values and scope.target.role is Role.METHOD):
         found = clause.search(f"(,? and)? ({_BECOMES}) (?P<value>STR|WORD) again?")
-        if found and (said := found["value"].tokens[0].text.lower()) in map(str.lower, label.values):
+        if found and (said := found["value"].tokens[0].text.lower().replace(" ", "_")) in map(str.lower, label.values):
             value = next(value for value in label.values if value.lower() == said)
             changes.append(Change(label.expression, Effect.RETURNS, repr(value)))
             clause = found.before + found.after

@@ -28,7 +28,8 @@ _COMPARATIVE = "(a|an|any|anything|with)? ({}) (one|ones|(?=WORD (?!than)|gives|
 _OTHERWISE = f"""otherwise|(everybody|everyone|anyone|anybody|anything|everything) else|^ else|failing that|if not $
     |(neither|none) of the WORD? (rules|conditions|criteria|above) above? ~apply|no other WORD ~apply
     |(neither|none) (of (these|those|them|the above) WORD?)? (~apply|holds|is true)|(does|do) not qualify (for WORD)?
-    |(neither|none) of (these|those|the above) WORD (has been|have been|is|are) (reached|met|hit|exceeded)
+    |(neither|none) of (these|those|the above) (~problem|~limit|~condition|~rule|~check|~case)
+    ((has been|have been|is|are) (reached|met|hit|exceeded)|(?=,|$))
     |(~break|~fail|~violate) (none of (these|those|the)|no) WORD{{1,2}}|(is|are) not otherwise WORD
     |(~pass|~meet|~satisfy) (all|every) of? (the|these|those)? other? (~rule|~check|~requirement|criteria) above?
     |(anyone|anybody|anything) ({LESS}|{MORE}) or ({LESS}|{MORE}) (?!than)
@@ -238,6 +239,7 @@ class _Reader:
         cost = outcome.cost + len(outcome.doubts) + _cost(condition)
         if part:
             fit = part.fit(outcome.before[-8:]) or part.fit(outcome.after[:3].without("(when|if|for) _*"))
+            fit = fit or (part.fit(outcome.words) if outcome.words.match("no") else 0)  # "carries no tax"
             continues = outcome.before.match("plus? $") is not None
             if fit < 1 and not continues:
                 return (Clause(Condition(), cost=_UNREADABLE),)

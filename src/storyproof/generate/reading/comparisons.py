@@ -76,7 +76,18 @@ def find_comparisons(phrase: Phrase, scope: Scope) -> Iterator[Comparison]:
             comparison = (
                 replace(comparison, noun=following.noun, bounds=bounds) if not comparison.adjective else comparison
             )
-        yield comparison
+        yield _from_the_same_point(comparison, following, phrase)
+
+
+def _from_the_same_point(comparison: Comparison, following: Comparison | None, phrase: Phrase) -> Comparison:
+    """In "under 9 days but at least 3 days before the start", both are distances from the start."""
+    if not following or not following.bounds[0].from_other or comparison.bounds[0].other:
+        return comparison
+    if not comparison.bounds[0].token or not phrase[comparison.end : following.start].match("WORD? (and|but) $"):
+        return comparison
+    last = following.bounds[0]
+    bounds = tuple(replace(bound, other=last.other, from_other=last.from_other) for bound in comparison.bounds)
+    return replace(comparison, bounds=bounds, noun=Phrase()) if bounds[0].unit and last.unit else comparison
 
 
 def _like_the_one_before(comparison: Comparison, before: list[Comparison], phrase: Phrase) -> Comparison:
@@ -207,7 +218,7 @@ def _operand(
         bound = Bound(operator, labelled["value"].tokens[0], loose=loose)  # "before hour 17"
         return Comparison(found.start, labelled.end, (bound,), labelled["label"])
     start = scaled.end if scaled else found.end
-    if linked := phrase.match("(what|there)? (is|are) currently?", start):
+    if linked := phrase.match("(what|there)? (is|are) currently?|what|it", start):
         start = linked.end  # "more than is available"
     if many := phrase.match("as (many|much) (?P<noun>WORD) as", start):
         start, noun = many.end, many["noun"]

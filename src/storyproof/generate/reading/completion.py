@@ -68,10 +68,10 @@ def _in_the_ordinary_case(draft: Draft, others: list[Draft], scope: Scope) -> Dr
     if not (draft.ordinary or draft.worked) or general or (draft.unread and draft.rule.value):
         return draft
     adjusting = {name for other in others if other.rule.effect in ADJUSTMENTS for name in free_names(other.rule.when)}
-    deciding = {
-        name for other in others if other.rule.effect not in ADJUSTMENTS for name in free_names(other.rule.when)
-    }
+    deciding = {name for other in others if _gives_a_value(other) for name in free_names(other.rule.when)}
+    refusing = {name for other in others if other.rule.effect is Effect.RAISES for name in free_names(other.rule.when)}
     said = {*free_names(draft.rule.when), *draft.rule.regardless}
+    said |= set() if draft.worked or draft.rule.effect is Effect.RAISES else refusing - deciding - adjusting
     said |= set() if draft.worked or draft.rule.effect in ADJUSTMENTS else adjusting - deciding
     said |= {flag.expression for flag in scope.flags if draft.unread and flag.expression not in deciding}
     flags = [flag for flag in scope.flags if not flag.within and flag.expression not in said]
@@ -113,6 +113,8 @@ def _for_anything_else(draft: Draft, others: list[Draft], scope: Scope) -> Draft
     if rule.effect is Effect.RAISES and rule.when == ALWAYS:
         taken = any_of(*(other.rule.when for other in others if _settles_the_call(other.rule)))
         return replace(draft, rule=replace(rule, when=negation(taken))).doubting("it is taken to cover all the rest")
+    if unsure := next((other for other in others if other.doubts and other.rule.effect is Effect.RETURNS), None):
+        return draft.doubting(f"it takes what {unsure.rule.criterion} leaves, which is in doubt")
     return draft
 
 

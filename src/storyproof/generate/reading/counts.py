@@ -102,7 +102,11 @@ class Counts:
             blocks = f"{'ceil' if started else 'floor'}({blocks})"
         elif size > 1:
             blocks = f"whole({blocks})"
-        return replace(count, text=f"{{}} * ({blocks})", end=end)
+        kinds = [
+            atom for atom in read_condition(self.phrase[found.end : counted[2]], self.scope).atoms if not atom.within
+        ]
+        doubts = tuple(f"the count is taken not to depend on {atom.variable}" for atom in kinds if not atom.subject)
+        return replace(count, text=f"{{}} * ({blocks})", end=end, doubts=doubts)
 
     def for_band(self, amount: Amount) -> Amount | None:
         """A stretch after its price: "300 for the first hour", "5 cents per unit for the first 10"."""

@@ -20,7 +20,9 @@ _MARKS = {
 }
 _MARK = f"({'|'.join(_MARKS)}|STR)"
 _ONE = f"(a single|a|an|NUM)? (?P<new>{_MARK})"
-_SOME = f"(each|every|any|all|a|an)? (?P<old>{_MARK} ((,|and|or)+ {_MARK})*) ((in|inside|within|between) the? WORD)?"
+_SOME = (
+    f"(each|every|any|all|a|an)? (?P<old>{_MARK} ((,|and|or)+ {_MARK})*) ((in|inside|within|between) the WORD|inside)?"
+)
 _IS = "(is|are|shall be|must be)?"
 _GONE = "(~remove|~strip|~trim|~drop|~ignore|~delete|~discard)"
 _SWAPPED = "(~replace (by|with)|~become|(~turn|~convert|~change) (to|into))"
@@ -39,7 +41,8 @@ def _each(call: Callable[[str], str]) -> Callable[[Found], str]:
 
 
 def _stripped(found: Found) -> str:
-    return f"result.strip({''.join(_marks(found['old'])) or ' '!r})"
+    side = {"leading": "l", "trailing": "r"}.get(str(found["side"]).lower(), "")
+    return f"result.{side}strip({''.join(_marks(found['old'])) or ' '!r})"
 
 
 def _replaced(found: Found) -> str:
@@ -47,9 +50,9 @@ def _replaced(found: Found) -> str:
 
 
 def _collapsed(found: Found) -> str:
-    new = _marks(found["new"] or found["old"])[0]
-    single = f".replace({new * 2!r}, {new!r})" * 3
-    return _each(lambda old: f".replace({old!r}, {new!r})" * (old != new))(found) + single
+    first, new = _marks(found["old"])[0], _marks(found["new"] or found["old"])[0]
+    alike = _each(lambda old: f".replace({old!r}, {first!r})" * (old != first))(found)
+    return alike + f".replace({first * 2!r}, {first!r})" * 3 + f".replace({first!r}, {new!r})" * (first != new)
 
 
 def _masked(found: Found) -> str:
@@ -60,6 +63,9 @@ def _masked(found: Found) -> str:
 # Each way to say an edit, and its expression over the text so far. An earlier pattern takes its words first.
 _EDITS: tuple[tuple[str, Callable[[Found], str]], ...] = (
     (f"{_GONE}? {_OUTER} {_SOME} ({_IS} {_GONE})?", _stripped),
+    (f"a leading {_SOME} {_IS} {_GONE}", _each(lambda mark: f".removeprefix({mark!r})")),
+    (f"a trailing {_SOME} {_IS} {_GONE}", _each(lambda mark: f".removesuffix({mark!r})")),
+    (f"(?P<side>leading|trailing) {_SOME} {_IS} {_GONE}", _stripped),
     (f"{_GONE}? {_SOME} {_ENDS} ({_IS} {_GONE})?", _stripped),
     (f"(never|not) (~start|~begin) (or|nor) ~end with {_SOME}", _stripped),
     (f"(~collapse|~replace)? {_RUN} {_IS} ({_SWAPPED}|(~collapse|~reduce)? (to|into|with)) {_ONE}", _collapsed),
@@ -98,7 +104,7 @@ def read_edits(sentence: Phrase, scope: Scope) -> list[str]:
                 taken.update(span)
                 edits.append((found.start, expression(found)))
     rest = Phrase(tuple(token for index, token in enumerate(sentence) if index not in taken))
-    logic = (LOGIC - SOMETIMES_LOGIC) | {"first", "last"}
+    logic = (LOGIC - SOMETIMES_LOGIC) | {"first", "last", "leading", "trailing", "run", "runs", "start", "end"}
     if any(token.key in logic or token.key.isupper() for token in rest) or any(f.fit(rest) for f in scope.flags):
         return []
     return [expression for _, expression in sorted(edits)]

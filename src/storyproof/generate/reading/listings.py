@@ -21,7 +21,7 @@ _FILTERS = (
 )
 _DOWN = "highest|largest|biggest|latest|newest|longest|most|descending|decreasing"
 _UP = "lowest|smallest|earliest|oldest|shortest|least|cheapest|ascending|increasing|alphabetically|alphabetical"
-_ORDERING = "~order|~sort|~rank|broken|first"
+_ORDERING = "~order|~sort|~rank|broken|first|listed by"
 _TIE = "~tie|tied|equal|same"
 
 
@@ -64,11 +64,12 @@ def _order(sentence: Phrase, scope: Scope, earlier: Sequence[str]) -> list[str]:
     if not sentence.search(_ORDERING) or sentence.search("NUM|not|never|unless|except"):
         return []
     fields = tuple(r for r in scope.referents if r.within and not r.derived and r.kind is not Kind.BOOL)
+    sentence = sentence.without(f"to (the)? ({_UP}|{_DOWN})")  # "from highest to lowest"
     steps = []
     before = next((value for value in reversed(earlier) if value.startswith("ordered(")), "result")
     for place, part in enumerate(sentence.split(",? and? then (?=by)|, with (?=~tie)")):
-        named = scope.named(part.without("(equal|same) WORD"), fields)
-        if len(named) != 1 or (part.search(_UP) and part.search(_DOWN)):
+        named = scope.named(part.without("(equal|same) WORD").without("^ _* by"), fields)
+        if len(named) != 1 or (part.search(_TIE) and before == "result") or (part.search(_UP) and part.search(_DOWN)):
             return []
         keys = f"[{named[0].expression} for {ITEM} in result]"
         order = f"ordered(result, {keys}, {part.search(_DOWN) is not None})"

@@ -10,6 +10,7 @@ from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import ITEM, Referent, Scope, noun_end
 
 MOMENTS = (Kind.DATE, Kind.DATETIME)
+_MOVE = "(take|bring|push|make|raise|leave|put|drop|lower)"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Measure:
     def find(self) -> Measured | None:
         if future := self._after_the_call():
             return future
+        if self.phrase[self.start : self.comparison.start].search(f"would {_MOVE}"):
+            return None  # it is about a value after the call, and nothing says how to work that out
         after, before = self._after(), self._before()
         if before and before.end == self.comparison.start and not (after or self.unit or before.referents[0].unit):
             # "Children under 5" counts years, not children.
@@ -96,13 +99,12 @@ class Measure:
     def _after_the_call(self) -> Measured | None:
         """In "would take the balance above 100", the subject is the balance once the argument is added."""
         before = self.phrase[: self.comparison.start]
-        found = before.search(
-            "would (take|bring|push|make|raise|leave|put|drop|lower) (the|its)? (?P<what>WORD{1,3}?) (to|go)? $"
-        )
+        found = before.search(f"would {_MOVE} (the|its)? (?P<what>WORD{{1,3}}?) (to|go)? $")
         if self.scope.state and not found:
             found = before.search("(?P<what>WORD) would (go|fall|drop|rise|be|end up)? $")
         gauges = self.scope.named(found["what"], self.scope.state or self.candidates) if found else ()
         own = [q for q in self.candidates if q not in (*self.scope.state, *gauges) and not q.derived]
+        own = own if len(own) == 1 else [q for q in own if q in self.inherited]
         if not found or len(gauges) != 1 or len(own) != 1:
             return None
         sign = "-" if self.comparison.bounds[0].operator.startswith("<") else "+"

@@ -9,6 +9,7 @@ from storyproof.domain.expressions import free_names, tidy
 from storyproof.domain.rules import Effect
 from storyproof.domain.signatures import Kind, Target
 from storyproof.generate.reading.amounts import read_amount
+from storyproof.generate.reading.conditions import read_condition
 from storyproof.generate.reading.counts import Amount
 from storyproof.generate.reading.english import NO, YES, name_words, root, roots
 from storyproof.generate.reading.phrases import Phrase
@@ -24,7 +25,7 @@ _RAISES = """(?P<not>(not|never|without|no) be?)? ((is|are|be) (rejected|refused
     |error|exception)
     ((is|are|shall be|must be|should be|will be) (?P<late>not)? (raised|thrown))?"""
 _MORE = """~add|plus|extra|additional|~surcharge|supplement|on top|further|another|~increase|bonus|more|longer|higher
-    |goes up|includes"""
+    |goes up|includes|penalty"""
 _LESS = """off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|shorter|lower|minus|~decrease
     |cheaper|~save|rebate|docked|~remove|cut"""
 # These stand for what a bare percentage is of, and for the date that "it" is, until the sentence supplies them.
@@ -58,6 +59,7 @@ class Outcome:
     discount: bool = False
     per: str = ""  # see `Amount.per`
     usual: bool = False  # see `Amount.usual`
+    words: Phrase = Phrase()  # noqa: RUF009
     leads: bool = False  # that count stood before the amount, and so holds for the amounts after it too
 
 
@@ -213,7 +215,11 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
             cost = (0 if linked or outcome.effect is not Effect.RETURNS else 2) - len(words) / 100
             cost += 0 if before or after or amount.banded else 1
             outcome = replace(
-                outcome, counts=amount.counts, per=amount.per, leads=bool(rated and rated[0] != clause[:start])
+                outcome,
+                counts=amount.counts,
+                per=amount.per,
+                words=words,
+                leads=bool(rated and rated[0] != clause[:start]),
             )
             yield replace(outcome, doubts=amount.doubts + outcome.doubts, cost=cost)
 
@@ -245,7 +251,12 @@ def _for_each(
     amount = read_amount(turned + after, 0, scope, into)
     if not amount or amount.end < len(turned):
         return None
-    return found.before + found["verb"], amount, (turned + after)[amount.end :]
+    which = (
+        found["count"]
+        if any(not (a.within or a.subject) for a in read_condition(found["count"], scope).atoms)
+        else Phrase()
+    )
+    return found.before + which + found["verb"], amount, (turned + after)[amount.end :]
 
 
 def _apiece(

@@ -76,6 +76,16 @@ _REWRITES = (
         )
     ]
     * 3,
+    (
+        """^ each (?P<a>WORD{1,3}) (costs|earns|scores|is worth) (?P<x>NUM WORD??) ,? and
+        each (?P<b>WORD{1,3}) (costs|earns|scores|is worth) (?P<y>NUM WORD?) $""",
+        "it is {x} for each {a} plus {y} for each {b}",
+    ),
+    (
+        """^ each (?P<a>WORD{1,3}) (earns|scores|is worth) (?P<x>NUM WORD??) ,? and
+        each (?P<b>WORD{1,3}) (loses|deducts) (?P<y>NUM WORD?) $""",
+        "it is {x} for each {a} minus {y} for each {b}",
+    ),
     ("as a percentage of (?P<whole>the WORD)", "times {whole} divided by 100"),
     ("there (is|are) still? (?P<count>NUM)", "it is {count}"),
     ("(is|are|be) (?P<verb>WORD) in full", "is {verb} the full amount"),

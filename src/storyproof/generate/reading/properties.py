@@ -98,7 +98,8 @@ def _equal_pair(finder: AtomFinder) -> None:
 
 
 def _duplicates(finder: AtomFinder) -> None:
-    pattern = """(NUM (or more)? WORD{1,2})? (with|having|have|has|share|sharing|shares)? (the same|a same) (?P<a>WORD) twice?
+    pattern = """(NUM (or more)? WORD{1,2})? (with|having|have|has|share|sharing|shares)? (the same|a same)
+        (?P<a>WORD) twice?
         |(duplicate|duplicated|repeated) (?P<b>WORD{1,2})|(?P<c>WORD) (that|which)? (appears|occurs|is listed)
         (twice|more than once)"""
     for found in finder.phrase.find_all(pattern):

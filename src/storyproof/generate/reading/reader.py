@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import constants, free_names
-from storyproof.domain.rules import ALWAYS, NEVER, Effect, Rule, all_of, negation
+from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, NEVER, Effect, Rule, all_of, negation
 from storyproof.domain.signatures import Kind, Role, Target
 from storyproof.domain.story import Criterion, Story
 from storyproof.generate.reading.clauses import Clause, Otherwise, Sentence, read_sentence, remainder, with_allowance
@@ -25,7 +25,7 @@ from storyproof.generate.reading.scope import Referent, Scope
 from storyproof.generate.reading.sentences import prose
 from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import spell
-from storyproof.generate.reading.variants import with_another_figure
+from storyproof.generate.reading.variants import revised
 from storyproof.generate.reading.vocabulary import build_scope
 from storyproof.generate.rules.drafts import Draft
 from storyproof.generate.rules.objects import member_name, shape_of
@@ -57,7 +57,7 @@ def read_story(story: Story, targets: tuple[Target, ...], exceptions: frozenset[
     previous: list[Condition] = []
     for criterion in plain:
         words = tokenise(criterion.text, exceptions)
-        if varied := next(filter(None, (with_another_figure(drafts, criterion.id, words, s) for s in scopes)), None):
+        if varied := next(filter(None, (revised(drafts, criterion.id, words, scope) for scope in scopes)), None):
             drafts = varied
         elif scopes:
             reader = _CriterionReader(criterion, scopes, previous, tuple(drafts))
@@ -416,11 +416,22 @@ class _CriterionReader:
 
 
 def _passed_over(scope: Scope, outcome: Outcome, rule: Rule) -> tuple[str, ...]:
-    """A doubt for each number that the words after a formula name, and that its rule makes no use of."""
+    """Doubts about words around an outcome that its rule makes no use of: a number's name, or a sign of a surcharge."""
+    around = outcome.before + outcome.after
     given = (q for q in scope.quantities if q.expression.isidentifier() and q.expression not in rule.names)
-    named = (q for q in given if q.fit(outcome.after) >= 3 > scope.result.fit(outcome.after))
-    is_formula = rule.effect is Effect.RETURNS and free_names(rule.value)
-    return tuple(f"{quantity.name} is named but not used" for quantity in named if is_formula)
+    named = [
+        q
+        for q in given
+        if not q.within and q.fit(around) >= 3 and not q.words & scope.result.words and q not in scope.state
+    ]
+    doubts = [f"{q.name} is named but not used" for q in named if rule.effect not in ADJUSTMENTS and not scope.state]
+    flagged = any(flag.expression in rule.when.split(" and ") for flag in scope.flags)
+    if flagged and rule.effect is Effect.RETURNS and rule.value != "0" and around.search("~incur|~attract|~carry|also"):
+        doubts.append("it is taken to replace the usual amount, not to add to it")
+    counted = free_names(outcome.per or "0") & free_names(rule.when)
+    if rule.effect is Effect.ADDS and counted and "max(" not in rule.value:
+        doubts.append(f"all of {min(counted)} is taken to count, not just the part past the limit")
+    return tuple(doubts)
 
 
 def _rounded(outcome: Outcome, remarks: Remarks, into: Referent) -> str | None:

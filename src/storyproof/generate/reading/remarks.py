@@ -36,6 +36,8 @@ _ASIDE = """,? (until|up to|subject to|before) (the|any) WORD? (maximum|cap|limi
     |^ (above|below|subject to) the (minimum|maximum) WORD ,
     |(for|of) (the same|that) (?!day|night) WORD (?=,|$|and|rounded)
     |once (?=,|$)
+    |,? before WORD? anything else
+    |, the same for (both|all|every|either) WORD
     |,? (applied|added)? after (that|the|any) WORD{1,2} ((is|are|has been) (applied|deducted|added))
     |,? (and|which) is (not|never) discounted
     |,? (on top of|in addition to) the ((?!NUM|,) _)* (~band|~bracket|~tier) $
@@ -99,7 +101,9 @@ class Remarks:
 
 
 def take_remarks(sentence: Phrase, scope: Scope) -> Remarks:
-    regardless: set[str] = {ANYTHING} if sentence.search("always|instead|~override|in all cases") else set()
+    regardless: set[str] = (
+        {ANYTHING} if sentence.search("always|instead|~override|in all cases|before WORD? anything else") else set()
+    )
     numbers = {name for quantity in scope.quantities for name in free_names(quantity.expression)}
     for remark in sentence.find_all(_INDIFFERENCE):
         words = sentence[remark.start : remark.end]

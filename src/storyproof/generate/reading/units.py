@@ -79,6 +79,11 @@ def unit_of(name: str, description: str = "") -> Unit | None:
     return next(filter(None, map(unit_named, (*reversed(counted), *stated))), None)
 
 
+def seconds_in(span: str) -> str:
+    """An expression for the whole seconds in a `timedelta`."""
+    return f"({span}.days * 86400 + {span}.seconds)"
+
+
 def spell(number: Fraction) -> str:
     """A number as an exact expression."""
     if number.denominator == 1:

@@ -1,11 +1,11 @@
-"""Reads a criterion that only swaps a figure in an earlier one: "for members, the period is 60 days instead"."""
+"""Reads a criterion that revises an earlier one: "for members, the period is 60 days", "at most 8 hours are billed"."""
 
 import re
 from dataclasses import replace
 from fractions import Fraction
 
-from storyproof.domain.expressions import constants
-from storyproof.domain.rules import all_of, negation
+from storyproof.domain.expressions import constants, free_names
+from storyproof.domain.rules import Effect, all_of, negation
 from storyproof.generate.reading.conditions import read_condition
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import Scope, unit_after
@@ -18,10 +18,36 @@ _SWAP = """(?P<case>_+?) ,? then? (the|that|its|their) WORD?
     ((is|shall be|becomes) ((raised|lowered|extended|reduced|increased|cut) to)?
     |shall? WORD (from (?P<old>NUM|PCT) WORD?)? to)
     (?P<new>NUM|PCT) WORD? (instead (of (?P<was>NUM|PCT) WORD?)?)? .? $"""
+_MOST = """(no more than|at most|a maximum of|(?P<first>only the first)) (?P<most>NUM) (?P<what>WORD{1,4}?)
+    ((is|are) (charged|counted|billed|paid|reimbursed)|~count|~earn) WORD{0,4} .? $"""
 
 
-def with_another_figure(drafts: list[Draft], criterion: str, words: Phrase, scope: Scope) -> list[Draft] | None:
-    """The drafts so far, with a variant of those that have the figure. None unless just one figure can be meant."""
+def revised(drafts: list[Draft], criterion: str, words: Phrase, scope: Scope) -> list[Draft] | None:
+    """The drafts so far with the criterion's variants of them, or None if it is no such criterion."""
+    return _with_another_figure(drafts, criterion, words, scope) or _with_a_most(drafts, criterion, words, scope)
+
+
+def _with_a_most(drafts: list[Draft], criterion: str, words: Phrase, scope: Scope) -> list[Draft] | None:
+    """Above the most that counts, each formula is worked out as if there were just that much."""
+    found = scope.join_names(words).match(_MOST)
+    named = scope.named(found["what"]) if found else ()
+    if not found or len(named) != 1 or not (name := named[0].expression).isidentifier():
+        return None
+    most = scope.convert(found["most"].tokens[0], unit_after(found.phrase, found.spans["most"][0]), named[0])
+    own = (draft for draft in drafts if draft.rule.target == scope.target.id and draft.rule.effect is Effect.RETURNS)
+    having = [draft for draft in own if name in free_names(draft.rule.value)]
+    if not most or not having or (named[0].unit == scope.result.unit and not found["first"]):
+        return None
+    limit = spell(most[0])
+    kept = [_narrowed(d, f"{name} <= {limit}", d.rule.criterion) if d in having else d for d in drafts]
+    for draft in (_narrowed(draft, f"{name} > {limit}", criterion) for draft in having):
+        rule = replace(draft.rule, value=re.sub(rf"\b{name}\b", limit, draft.rule.value))
+        kept.append(replace(draft, rule=rule, words=str(words)).doubting(f"{name} is taken to count up to {limit}"))
+    return kept
+
+
+def _with_another_figure(drafts: list[Draft], criterion: str, words: Phrase, scope: Scope) -> list[Draft] | None:
+    """A variant of the rules that have a figure, where just one figure can be meant."""
     found = scope.join_names(words).match(_SWAP)
     case = read_condition(found["case"], scope) if found else None
     if not found or not case or not case.atoms or case.unread:

@@ -12,7 +12,7 @@ from storyproof.generate.reading.english import LOGIC, NEUTRAL, name_words, root
 from storyproof.generate.reading.phrases import Phrase
 from storyproof.generate.reading.scope import ITEM, Referent, Scope, unit_after
 from storyproof.generate.reading.tokens import tokenise
-from storyproof.generate.reading.units import DAY, DIMENSION_WORDS, PERCENT, SECOND, Unit, unit_of
+from storyproof.generate.reading.units import DAY, DIMENSION_WORDS, PERCENT, SECOND, Unit, seconds_in, unit_of
 from storyproof.generate.rules.objects import STATUSES
 
 _COLLECTIONS = (Kind.LIST, Kind.SET, Kind.TUPLE, Kind.DICT)
@@ -119,12 +119,8 @@ def _referents(parameter: Parameter, expression: str, doc: str, within: str = ""
                 Parameter(parameter.name, element), ITEM, doc, expression + ".values()" * (type_.kind is Kind.DICT)
             )
     elif type_.kind is Kind.TIMEDELTA:
-        yield replace(own, expression=_seconds(expression), kind=Kind.INT, unit=SECOND)
+        yield replace(own, expression=seconds_in(expression), kind=Kind.INT, unit=SECOND)
     yield own
-
-
-def _seconds(span: str) -> str:
-    return f"({span}.days * 86400 + {span}.seconds)"
 
 
 def _spans(referents: list[Referent]) -> Iterator[Referent]:
@@ -136,7 +132,7 @@ def _spans(referents: list[Referent]) -> Iterator[Referent]:
         moments = [*due, *others] if len(moments) > 2 or not others[:1] or others[0].words & _EVENTS else moments
     if len(moments) == 2 and moments[0].kind is moments[1].kind:
         span = f"({moments[1].expression} - {moments[0].expression})"
-        expression, unit = (f"{span}.days", DAY) if moments[0].kind is Kind.DATE else (_seconds(span), SECOND)
+        expression, unit = (f"{span}.days", DAY) if moments[0].kind is Kind.DATE else (seconds_in(span), SECOND)
         hints = roots("length duration period span lasting after since late")
         yield Referent(expression, "duration", Kind.INT, roots("day night"), hints, unit, derived=True)
 

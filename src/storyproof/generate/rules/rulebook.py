@@ -1,5 +1,6 @@
 """Works out what a story's rules, taken together, expect of one call."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -186,6 +187,12 @@ class _Working:
 
     def _limit_comes_first(self, start: Expected, adjustments: list[Rule]) -> Rule | None:
         """A limit that bites before a later criterion changes the value, which may be the limited one."""
+        ordinary = [
+            r for r in self.book.rules if r not in adjustments and re.fullmatch(r"not \w+( and not \w+)*", r.when)
+        ]
+        parts = {rule.part for rule in adjustments}
+        # A limit on the ordinary case is in the value that a special case starts from, too.
+        adjustments = [rule for rule in ordinary if _ORDER.get(rule.effect) == 2 and rule.part in parts] + adjustments
         for place, limit in enumerate(adjustments):
             later = [r for r in adjustments[place:] if r.effect in _CHANGES and r.criterion != limit.criterion]
             if later and _ORDER[limit.effect] == 2 and self._adjust(limit, start.value) != start.value:
