@@ -3,7 +3,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from storyproof.domain.conversion import exact, typed
@@ -105,3 +105,11 @@ def test_a_decimal_survives_exact_arithmetic(value):
 def test_a_value_is_never_bent_to_fit_a_type(value, kind):
     with pytest.raises(Undefined):
         typed(value, Type(kind))
+
+
+@settings(max_examples=50, derandomize=True)
+@given(st.integers(0, 6), st.integers(-3, 40), st.lists(st.integers(0, 6), max_size=3))
+def test_days_on_counts_what_a_walk_through_the_dates_would(offset, span, days):
+    ends = f"date(2025, 3, 3) + timedelta({offset}), date(2025, 3, 3) + timedelta({offset + span})"
+    walked = evaluate(f"len([day for day in dates({ends}) if day.weekday() in {days}])", {})
+    assert evaluate(f"days_on({ends}, {days})", {}) == walked

@@ -20,6 +20,7 @@ from storyproof.generate.checks.check import Check, Claimed
 from storyproof.generate.checks.inputs import margins, oddity
 from storyproof.generate.checks.subjects import Subject
 from storyproof.generate.rules.caution import example_point, with_defaults, written_value
+from storyproof.generate.rules.objects import REPEATS, UNTOUCHED
 from storyproof.generate.rules.rulebook import Expected, Point, Rulebook, Unsettled
 
 MAX_ROWS = 24  # per rule, unless its inputs are few enough to try them all
@@ -315,7 +316,10 @@ class Selector:
         alone = all(sum(self.book.applies(replace(rule, when=one), point) for one in some) <= 1 for some in choices)
         if rule.effect is not Effect.RAISES:
             self.book.expect(point, rule.part, lambda *event: seen.append(event))
+        # For an amount near 0 most formulas give the same, so that input alone does not do for a setting.
+        is_tiny = any(type(value) in (int, float, Decimal) and value < 1 for value in point.values())
         yield from (("setting", setting) for setting in settings)
+        yield from (("setting", setting, "with an amount") for setting in settings if not is_tiny)
         if rule.effect is Effect.RETURNS:  # an exception to another rule shows only where that one applies too
             yield from (
                 ("over", r.id)
@@ -383,6 +387,8 @@ class Selector:
                 not tested or rule in why.rules or self._builds_on_others(rule)
             ):
                 return f"{call} also depends on {', '.join(others) or 'a part'} that is not in a rule"
+        if tested and re.search(rf"{UNTOUCHED}|{REPEATS} == [1-9]", rule.when):
+            return "it is tested after only one of the sequences of calls that lead to it"
         if tested:
             return ""
         return "its exact result cannot be worked out from the story" if unsettled else ""
@@ -395,7 +401,7 @@ def _is_own(decision: str, rule: Rule) -> bool:
 def _arrangements(point: Point, rule: Rule) -> Iterator[Hashable]:
     """Which day of the week a date is, where that matters, and where in a list its greatest and least numbers are."""
     for name, value in point.items():
-        if isinstance(value, datetime.date) and ".weekday()" in rule.when + rule.value:
+        if isinstance(value, datetime.date) and re.search(r"\.weekday\(|days_on\(", rule.when + rule.value):
             yield "weekday", name, value.weekday()
         elif isinstance(value, list) and len(value) > 1 and {*map(type, value)} <= {int, float, Decimal}:
             yield from (("end", name, end, pick, value[end] == pick(value)) for end in (0, -1) for pick in (min, max))

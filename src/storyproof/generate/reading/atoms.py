@@ -260,8 +260,7 @@ def weekdays(found: Found) -> list[int]:
 def days_within(scope: Scope, days: list[int]) -> str | None:
     """An expression for how many days from the first date up to the second fall on the given weekdays."""
     ends = [q.expression for q in scope.quantities if q.kind is Kind.DATE and not q.within]
-    test = membership("day.weekday()", days)
-    return f"len([day for day in dates({ends[0]}, {ends[1]}) if {test}])" if len(ends) == 2 else None
+    return f"days_on({ends[0]}, {ends[1]}, {days})" if len(ends) == 2 else None
 
 
 def membership(expression: str, values: list[str] | list[int], *, negated: bool = False) -> str:
