@@ -16,7 +16,7 @@ from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import PERCENT, spell, unit_named
 
 # Stands for the flags that the clause's condition sets, which the ordinary case has the other way.
-UNSET = "unset_"
+UNSET = "UNSET_"
 
 _PRICES = "price|fee|rate|fare|charge"
 _ONE_WORD = "(?!is|are) WORD"
@@ -98,7 +98,9 @@ class _Reader:
         return next(filter(None, (reader(at) for reader in readers)), None)
 
     def nothing(self, at: int) -> Amount | None:
-        if found := self.phrase.match("free (of charge)?|nothing|~waive (the WORD)?|nil|none (?=,|otherwise|$)", at):
+        if found := self.phrase.match(
+            "free (of charge)?|exempt from the? WORD|nothing|~waive (the WORD)?|nil|none (?=,|otherwise|$)", at
+        ):
             return Amount("0", found.end)
         if found := self.phrase.match("not (?P<verb>WORD) (at all)? (?=,|for|when|if|$)", at):
             named = self.into.fit(found["verb"]) or found["verb"].match(

@@ -14,7 +14,7 @@ from storyproof.generate.reading.tokens import tokenise
 from storyproof.generate.reading.units import spell, unit_named
 
 # Stands for the limit above which "each extra kilo" counts, until the clause's condition supplies it.
-ALLOWANCE = "allowance_"
+ALLOWANCE = "ALLOWANCE_"
 
 _STARTED = "started|commenced|begun|part|partial"
 _WHOLE = "whole|full|complete|completed"

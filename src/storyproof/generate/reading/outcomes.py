@@ -29,7 +29,7 @@ _MORE = """~add|plus|extra|additional|~surcharge|supplement|on top|further|anoth
 _LESS = """off|~discount|~reduce|reduction|~deduct|~subtract|~lose|less|fewer|shorter|lower|minus|~decrease
     |cheaper|~save|rebate|docked|~remove|cut"""
 # These stand for what a bare percentage is of, and for the date that "it" is, until the sentence supplies them.
-SHARE_OF, THAT_DATE = "share_of_", "that_date_"
+SHARE_OF, THAT_DATE = "SHARE_OF_", "THAT_DATE_"
 
 _DAYS_AWAY = """(?P<count>NUM) (calendar|(?P<working>business|working))? (~day|(?P<week>~week))
     (after|from|(?P<back>before)|(?P<later>later))"""
@@ -197,7 +197,7 @@ def _numbers(clause: Phrase, scope: Scope, into: Referent) -> Iterator[Outcome]:
         linked = linked or (into.fit(before[-3:]) >= 1 and before.search("(of|at) $") is not None)
         linked = linked or before.search("(~pay|~charge|~give|~award|~bill) (a|an|the) WORD{1,2} $") is not None
         linked = linked or bool(is_limit) or rated is not None or _is_named(before, after, into)
-        if not linked and not words.search("NUM|PCT|free|nothing|~waive|no|~double|half|~halve"):
+        if not linked and not words.search("NUM|PCT|free|exempt|nothing|~waive|no|~double|half|~halve"):
             continue
         outcome = _bounding(amount, before, after, scope, into) or _adjusting(amount, before, after, words, into)
         if outcome:

@@ -33,6 +33,7 @@ _ASIDE = """,? (until|up to|subject to|before) (the|any) WORD? (maximum|cap|limi
     |,? (and)? ~override ((?!,|NUM) _)* $
     |,? (provided|if|as long as) that? no other (rule|criterion) ((?!,) _)*
     |, until the WORD{1,3} is reached
+    |,? until it is WORD again? $
     |^ (above|below|subject to) the (minimum|maximum) WORD ,
     |(for|of) (the same|that) (?!day|night) WORD (?=,|$|and|rounded)
     |once (?=,|$)
@@ -112,7 +113,7 @@ def take_remarks(sentence: Phrase, scope: Scope) -> Remarks:
         any_kind["noun"]
     ):
         regardless |= _mentioned(any_kind["noun"], scope) or {ANYTHING}
-    rest = _cut(sentence, _INDIFFERENCE).without(_ASIDE).without("always|instead|in all cases")
+    rest = _cut(sentence, _INDIFFERENCE).without(_ASIDE).without("always|instead (?!of (NUM|PCT))|in all cases")
     ends = [q for q in scope.quantities if q.kind in (Kind.DATE, Kind.DATETIME) and not q.within]
     span = rest.search(_SPAN) if len(ends) == 2 else None
     if span and ends[0].fit(span["first"]) >= 1 and ends[1].fit(span["last"]) >= 1:

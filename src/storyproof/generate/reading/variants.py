@@ -18,6 +18,8 @@ _SWAP = """(?P<case>_+?) ,? then? (the|that|its|their) WORD?
     ((is|shall be|becomes) ((raised|lowered|extended|reduced|increased|cut) to)?
     |shall? WORD (from (?P<old>NUM|PCT) WORD?)? to)
     (?P<new>NUM|PCT) WORD? (instead (of (?P<was>NUM|PCT) WORD?)?)? .? $"""
+_INSTEAD = """(?P<case>_+?) (~pay|~get|~earn|(is|are) charged) (?P<new>NUM|PCT) WORD? instead of (?P<was>NUM|PCT) WORD?
+    .? $"""
 _MOST = """(no more than|at most|a maximum of|(?P<first>only the first)) (?P<most>NUM) (?P<what>WORD{1,4}?)
     ((is|are) (charged|counted|billed|paid|reimbursed)|~count|~earn) WORD{0,4} .? $"""
 
@@ -48,7 +50,7 @@ def _with_a_most(drafts: list[Draft], criterion: str, words: Phrase, scope: Scop
 
 def _with_another_figure(drafts: list[Draft], criterion: str, words: Phrase, scope: Scope) -> list[Draft] | None:
     """A variant of the rules that have a figure, where just one figure can be meant."""
-    found = scope.join_names(words).match(_SWAP)
+    found = next(filter(None, map(scope.join_names(words).match, (_SWAP, _INSTEAD))), None)
     case = read_condition(found["case"], scope) if found else None
     if not found or not case or not case.atoms or case.unread:
         return None
