@@ -10,7 +10,6 @@ from storyproof.domain.conversion import NUMERIC
 from storyproof.domain.expressions import constants, free_names
 from storyproof.domain.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, all_of, any_of, negation, operands
 from storyproof.domain.signatures import Kind, Role
-from storyproof.domain.verdicts import Basis
 from storyproof.generate.reading.edits import edited_text
 from storyproof.generate.reading.listings import arranged_list, projections
 from storyproof.generate.reading.scope import Scope
@@ -163,9 +162,12 @@ def _as_given(own: list[Draft], scope: Scope) -> list[Draft]:
     given, edits = edited_text(scope) or arranged_list(scope), [d for d in own if d.rule.effect is Effect.ROUNDS]
     if not given or not edits:
         return []
-    start = replace(edits[0].rule, effect=Effect.RETURNS, value=given.expression, fallback=True, basis=Basis.MODEL)
+    start = replace(edits[0].rule, effect=Effect.RETURNS, value=given.expression, fallback=True)
     ends = [replace(edits[-1].rule, value=value, fallback=True) for value in projections(scope)]
-    return [Draft(start, edits[0].words), *(Draft(end, edits[-1].words) for end in ends)]
+    return [
+        Draft(start, edits[0].words, (f"{given.name} is taken to be edited in no other way",)),
+        *(Draft(end, edits[-1].words) for end in ends),
+    ]
 
 
 def _from_nothing(own: list[Draft]) -> list[Draft]:
@@ -174,7 +176,7 @@ def _from_nothing(own: list[Draft]) -> list[Draft]:
     if len({d.rule.criterion for d in points}) < 2 or any(d.rule.effect is Effect.RETURNS or d.rule.part for d in own):
         return []
     start = Rule("", points[0].rule.criterion, points[0].rule.target, Effect.RETURNS, "0", fallback=True)
-    return [Draft(replace(start, basis=Basis.MODEL), points[0].words)]
+    return [Draft(start, points[0].words, ("the score is taken to start at 0",))]
 
 
 def _if_intricate(draft: Draft, others: list[Draft], scope: Scope) -> Draft:
