@@ -31,6 +31,8 @@ def complete(drafts: list[Draft], scope: Scope) -> list[Draft]:
             _on_top_of_the_band_before(draft, drafts[:index]) if draft.rule.target == scope.target.id else draft
         )
     own = [draft for draft in drafts if draft.rule.target == scope.target.id and draft.rule.arguments is None]
+    is_new = scope.target.role is Role.CONSTRUCTOR
+    starts = list(_starting_values(drafts, scope)) if is_new else _as_given(own, scope) or _from_nothing(own)
 
     def finished(draft: Draft) -> Iterator[Draft]:
         others = [other for other in own if other is not draft]
@@ -43,10 +45,10 @@ def complete(drafts: list[Draft], scope: Scope) -> list[Draft]:
             _if_intricate,
         ):
             draft = step(draft, others, scope)
+        if draft.rule.effect is Effect.ROUNDS and starts and draft.words == starts[0].words:
+            draft = replace(draft, doubts=starts[0].doubts)  # so a model is asked about the edit, not its bare start
         yield from _on_the_amount_given(draft, others, scope)
 
-    is_new = scope.target.role is Role.CONSTRUCTOR
-    starts = list(_starting_values(drafts, scope)) if is_new else _as_given(own, scope) or _from_nothing(own)
     return [*(done for draft in drafts for done in (finished(draft) if draft in own else [draft])), *starts]
 
 
