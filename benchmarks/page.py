@@ -24,8 +24,8 @@ from storyproof.domain.verdicts import Verdict
 from storyproof.formats.lock import lock_text
 from storyproof.formats.reports.report import CheckReport, CriterionReport, Report
 from storyproof.formats.sources import ReadOptions
-from storyproof.workspace.briefs import BRIEF_FILE, brief_text
 from storyproof.workspace.project import Project
+from storyproof.workspace.remits import REMIT_FILE, remit_text
 
 COMMAND = [sys.executable, "-m", "storyproof"]
 VIEWS = {
@@ -59,8 +59,8 @@ def build(folder: Path, size: int) -> None:
                 {test.id: LockedTest(test.basis, digest(test.id), {about["id"]: digest(text)}) for test in tests}
             )
     project = Project.find(folder)
-    brief = brief_text(project, [folder / "stories"], folder, folder, ReadOptions())
-    files = {BRIEF_FILE: brief.encode(), f"tests/{LOCK_NAME}": lock_text(lock).encode()}
+    remit = remit_text(project, [folder / "stories"], folder, folder, ReadOptions())
+    files = {REMIT_FILE: remit.encode(), f"tests/{LOCK_NAME}": lock_text(lock).encode()}
     project.record(Report(kind="verify", criteria=judged), files)
     subprocess.run([*COMMAND, "generate", "--model", "none"], cwd=folder, capture_output=True, check=True)
 

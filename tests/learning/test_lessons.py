@@ -10,7 +10,7 @@ from storyproof.workspace import patterns
 from storyproof.workspace.planning import plan_tasks
 from storyproof.workspace.project import Project
 from storyproof.workspace.reviewing import Review
-from storyproof.workspace.verifying import Brief
+from storyproof.workspace.verifying import Remit
 from tests.cli.running import storyproof
 from tests.evaluate.exams import DOUBLE, RIGHT, script_models, write_lines
 from tests.generate.artifacts.scripting import Bench, criterion_in, sensible, story_text
@@ -192,7 +192,7 @@ def test_a_disputed_rule_counts_for_its_patterns_only_once_it_is_reviewed(parkin
     parking.script(rule="if lost: return 5000")
     assert (verdicts(parking.prove()), outcomes("amends")) == ({"AC1": "disputed"}, [])
 
-    sitting = Review(Project.find(), Brief())
+    sitting = Review(Project.find(), Remit())
     (dispute,) = sitting.disputes()
     sitting.uphold(dispute) if upheld else sitting.correct(dispute, rules=["if lost: return 7319"])
     parking.prove(verify_mutation=True)

@@ -37,10 +37,10 @@ def command(
     """
     from storyproof.workspace.agents.briefing import briefing
     from storyproof.workspace.project import Project
-    from storyproof.workspace.verifying import Brief
+    from storyproof.workspace.verifying import Remit
 
     with out.progress() as on_progress:
-        told = briefing(Project.find(), Brief(stories, code, tests, reading), targets, on_progress)
+        told = briefing(Project.find(), Remit(stories, code, tests, reading), targets, on_progress)
     for warning in told["warnings"]:
         out.warn(warning)
     out.document(told)

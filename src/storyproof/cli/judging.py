@@ -59,19 +59,19 @@ def judging_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @service_options
     @reading_options
     @functools.wraps(function)
-    def with_brief(*arguments: Any, **options: Any) -> Any:
+    def with_remit(*arguments: Any, **options: Any) -> Any:
         from storyproof.workspace.project import Project
-        from storyproof.workspace.verifying import Brief
+        from storyproof.workspace.verifying import Remit
 
         names = ("python", "repeats", "mutation", "changed_since", "mutation_seconds")
         flags = {f"verify.{name}": options.pop(name) for name in names}
         flags |= {"sandbox.mode": options.pop("sandbox"), "model": options.pop("model", None)}
         flags |= {f"models.{name}": options.pop(name, None) for name in ("max_cost_usd", "max_seconds")}
         flags |= service_flags(options)
-        brief = Brief(**{name: options.pop(name) for name in ("stories", "code", "tests", "reading", "fail_on")})
-        return function(*arguments, project=Project.find(flags=flags), brief=brief, **options)
+        remit = Remit(**{name: options.pop(name) for name in ("stories", "code", "tests", "reading", "fail_on")})
+        return function(*arguments, project=Project.find(flags=flags), remit=remit, **options)
 
-    return with_brief
+    return with_remit
 
 
 def budget_options(function: Callable[..., Any]) -> Callable[..., Any]:

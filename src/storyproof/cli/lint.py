@@ -30,10 +30,10 @@ def command(
     from storyproof.generate.lint import Code
     from storyproof.workspace.linting import lint
     from storyproof.workspace.project import Project
-    from storyproof.workspace.verifying import Brief
+    from storyproof.workspace.verifying import Remit
 
     with out.progress() as on_progress:
-        linted = lint(Project.find(), Brief(stories, code, tests, reading), on_progress)
+        linted = lint(Project.find(), Remit(stories, code, tests, reading), on_progress)
     for warning in linted.warnings:
         out.warn(warning)
     for finding in linted.findings:

@@ -12,7 +12,7 @@ from storyproof.cli.verdicts import present, report_options
 
 if TYPE_CHECKING:
     from storyproof.workspace.project import Project
-    from storyproof.workspace.verifying import Brief
+    from storyproof.workspace.verifying import Remit
 
 
 @storyproof_command(example="storyproof prove stories/SHOP-12.md --code src --tests tests")
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 def command(
     out: Output,
     project: "Project",
-    brief: "Brief",
+    remit: "Remit",
     targets: tuple[str, ...],
     regenerate: bool,
     capable: bool | None,
@@ -48,10 +48,10 @@ def command(
 
     approach = Approach(targets, regenerate, capable)
     if dry_run:
-        show_plan(out, rehearse(project, brief, approach))
+        show_plan(out, rehearse(project, remit, approach))
         return 0
     with out.progress() as on_progress:
-        report = prove(project, brief, approach, on_progress)
+        report = prove(project, remit, approach, on_progress)
     return present(out, report, junit=junit, markdown=markdown)
 
 

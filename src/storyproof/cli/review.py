@@ -80,7 +80,7 @@ def command(
     from storyproof.workspace.generating.decisions import CaseReview
     from storyproof.workspace.project import Project
     from storyproof.workspace.reviewing import Review
-    from storyproof.workspace.verifying import Brief
+    from storyproof.workspace.verifying import Remit
 
     _check_usage(wrong, values, rules, drop, unclear, question)
     project = Project.find(flags={"verify.python": python, "sandbox.mode": sandbox})
@@ -91,7 +91,7 @@ def command(
         return review_cases(out, CaseReview(project, stories), accept, edit, reject, listing)
     try:
         with out.progress() as on_progress:
-            review = Review(project, Brief(stories, code, tests, reading), on_progress)
+            review = Review(project, Remit(stories, code, tests, reading), on_progress)
             if not forget:  # which changes what is disputed
                 review.disputes()
     except InputError as error:

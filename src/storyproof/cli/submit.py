@@ -14,7 +14,7 @@ from storyproof.cli.verdicts import present, report_options
 if TYPE_CHECKING:
     from storyproof.generate.submissions.submission import Submission
     from storyproof.workspace.project import Project
-    from storyproof.workspace.verifying import Brief
+    from storyproof.workspace.verifying import Remit
 
 _LABELLED = re.compile(r"\s*(?P<criterion>(?:[^:]*?/)?AC\d+)(?: +(?P<target>\S+?))?\s*:\s+(?P<text>.+)", re.I | re.S)
 
@@ -60,7 +60,7 @@ def _labelled(context: click.Context, option: click.Parameter, texts: tuple[str,
 def command(
     out: Output,
     project: "Project",
-    brief: "Brief",
+    remit: "Remit",
     rules: list[re.Match[str]],
     file: str | None,
     criterion: str | None,
@@ -77,16 +77,16 @@ def command(
     from storyproof.generate.submissions.submission import submission_of
     from storyproof.workspace.agents.submitting import submit
 
-    if file == "-" and "-" in brief.stories:
+    if file == "-" and "-" in remit.stories:
         raise click.UsageError("standard input can hold the story or the submission; put the other in a file")
-    fields = (_read(file, out, brief) if file else submission_of({})).model_dump()
+    fields = (_read(file, out, remit) if file else submission_of({})).model_dump()
     fields["rules"] += tuple(
         {"criterion": m["criterion"], "target": m["target"] or "", "rule": m["text"]} for m in rules
     )
     fields["not_tested"] += tuple({"criterion": m["criterion"], "part": m["text"]} for m in not_tested)
     submission = submission_of(fields | {"criterion": criterion or fields["criterion"]})
     with out.progress() as on_progress:
-        submitted = submit(project, brief, submission, targets, on_progress)
+        submitted = submit(project, remit, submission, targets, on_progress)
     status = present(out, submitted.report, junit=junit, markdown=markdown)
     out.document(submitted.document())
     for rejection in submitted.rejected:
@@ -97,13 +97,13 @@ def command(
     return status
 
 
-def _read(file: str, out: Output, brief: "Brief") -> "Submission":
+def _read(file: str, out: Output, remit: "Remit") -> "Submission":
     from storyproof.formats.sources import Notices, load_sources, read_text
     from storyproof.generate.submissions.submission import read_submission
 
     notices = Notices()
     (source,) = load_sources([file], notices)
-    text = read_text(source, brief.reading, notices)
+    text = read_text(source, remit.reading, notices)
     for warning in notices.warnings:
         out.warn(str(warning))
     return read_submission(text, source.name)

@@ -12,7 +12,7 @@ from storyproof.cli.verdicts import present, report_options
 
 if TYPE_CHECKING:
     from storyproof.workspace.project import Project
-    from storyproof.workspace.verifying import Brief
+    from storyproof.workspace.verifying import Remit
 
 
 @storyproof_command(example="storyproof verify stories/ --code src --tests tests --junit verdicts.xml")
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @report_options
 @judging_options
 def command(
-    out: Output, project: "Project", brief: "Brief", confirm: bool, junit: Path | None, markdown: Path | None
+    out: Output, project: "Project", remit: "Remit", confirm: bool, junit: Path | None, markdown: Path | None
 ) -> int:
     """Give each criterion a verdict from the tests that are marked with it. No model is asked.
 
@@ -29,5 +29,5 @@ def command(
     from storyproof.workspace.verifying import verify
 
     with out.progress() as on_progress:
-        report = verify(project, brief, confirm=confirm, on_progress=on_progress)
+        report = verify(project, remit, confirm=confirm, on_progress=on_progress)
     return present(out, report, junit=junit, markdown=markdown)

@@ -57,33 +57,33 @@ def _planning(host: Project, token: Token, request: PlanJob) -> Work:
 
 def _proving(project: Project, folder: Path, token: Token, request: ProveJob) -> Work:
     from storyproof.workspace.proving import Approach, prove
-    from storyproof.workspace.verifying import Brief
+    from storyproof.workspace.verifying import Remit
 
     settings = project.settings
     stories = _given(*(_at(folder, story) for story in request.stories)) or settings.stories
     code, tests = _at(folder, request.code) or settings.code, _at(folder, request.tests) or settings.tests
     require_models(token, [settings.model])
     require_all_inside(token, _given(*stories, code, *_with_lock(tests), settings.services.openapi))
-    brief, approach = Brief(stories, code, tests), Approach(request.targets, request.regenerate)
+    remit, approach = Remit(stories, code, tests), Approach(request.targets, request.regenerate)
 
     def work(control: Control) -> Mapping[str, Any]:
         budget = control.budget(settings.models.max_cost_usd, settings.models.max_seconds)
-        return prove(project, brief, approach, control.checkpoint, budget).document()
+        return prove(project, remit, approach, control.checkpoint, budget).document()
 
     return work
 
 
 def _verifying(project: Project, folder: Path, token: Token, request: VerifyJob) -> Work:
-    from storyproof.workspace.verifying import Brief, like_run, verify
+    from storyproof.workspace.verifying import Remit, like_run, verify
 
     stories = _given(*(_at(folder, story) for story in request.stories))
-    brief = Brief(stories, _at(folder, request.code), _at(folder, request.tests))
+    remit = Remit(stories, _at(folder, request.code), _at(folder, request.tests))
     if request.like:
-        project, brief = like_run(project, brief, request.like)
+        project, remit = like_run(project, remit, request.like)
     settings = project.settings
-    read = _given(*map(Path, brief.stories or settings.stories), brief.code or settings.code, settings.services.openapi)
-    require_all_inside(token, [*read, *_with_lock(brief.tests or settings.tests)])
-    return lambda control: verify(project, brief, on_progress=control.checkpoint).document()
+    read = _given(*map(Path, remit.stories or settings.stories), remit.code or settings.code, settings.services.openapi)
+    require_all_inside(token, [*read, *_with_lock(remit.tests or settings.tests)])
+    return lambda control: verify(project, remit, on_progress=control.checkpoint).document()
 
 
 def _generating(project: Project, folder: Path, token: Token, request: GenerateJob) -> Work:

@@ -22,7 +22,7 @@ from storyproof.workspace.agents.confining import confine, confine_model, confin
 from storyproof.workspace.bounds import require_in_project
 from storyproof.workspace.generating.kinds import Order
 from storyproof.workspace.project import Project
-from storyproof.workspace.verifying import Brief, verify
+from storyproof.workspace.verifying import Remit, verify
 
 Document = dict[str, Any]
 Stories = Annotated[
@@ -78,7 +78,7 @@ class Tools:
         def work(control: Control) -> Document:
             from storyproof.workspace.agents.briefing import briefing
 
-            return briefing(self._project(), self._brief(stories, code, tests), targets, control.checkpoint)
+            return briefing(self._project(), self._remit(stories, code, tests), targets, control.checkpoint)
 
         return await call(context, work)
 
@@ -107,7 +107,7 @@ class Tools:
             from storyproof.workspace.agents.submitting import submit
 
             fields = {"rules": rules, "source": source, "criterion": criterion, "not_tested": not_tested}
-            order = self._brief(stories, code, tests)
+            order = self._remit(stories, code, tests)
             return submit(self._project(), order, submission_of(fields), targets, control.checkpoint).document()
 
         return await call(context, work)
@@ -132,7 +132,7 @@ class Tools:
         def work(control: Control) -> Document:
             from storyproof.workspace import proving
 
-            project, order = self._project(model, mutation), self._brief(stories, code, tests)
+            project, order = self._project(model, mutation), self._remit(stories, code, tests)
             confine(project, order)
             approach = proving.Approach(targets, regenerate)
             return _verdicts(proving.prove(project, order, approach, control.checkpoint, _budget(project, control)))
@@ -149,7 +149,7 @@ class Tools:
         """
 
         def work(control: Control) -> Document:
-            project, order = self._project(mutation=mutation), self._brief(stories, code, tests)
+            project, order = self._project(mutation=mutation), self._remit(stories, code, tests)
             confine(project, order)
             return _verdicts(verify(project, order, on_progress=control.checkpoint))
 
@@ -178,7 +178,7 @@ class Tools:
         def work(control: Control) -> Document:
             from storyproof.workspace.generating.batch import generate
 
-            project, paths = self._project(model), self._brief(stories, code, tests)
+            project, paths = self._project(model), self._remit(stories, code, tests)
             named = project.settings.model if model or self.model else None
             order = Order(paths.stories, kind, framework, self._path(output), named, paths.code, paths.tests)
             confine_order(project, order)
@@ -273,8 +273,8 @@ class Tools:
             confine_model(project)
         return project
 
-    def _brief(self, stories: tuple[str, ...] | str, code: str, tests: str) -> Brief:
-        return Brief(self._paths(stories), self._path(code), self._path(tests))
+    def _remit(self, stories: tuple[str, ...] | str, code: str, tests: str) -> Remit:
+        return Remit(self._paths(stories), self._path(code), self._path(tests))
 
     def _paths(self, names: tuple[str, ...] | str) -> list[Path]:
         return [self.root / name for name in ([names] if isinstance(names, str) else names) if name]

@@ -21,7 +21,7 @@ from storyproof.workspace.mutating import Scope, mutate
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving import Approach, prove
 from storyproof.workspace.reviewing import Review
-from storyproof.workspace.verifying import Brief, verify
+from storyproof.workspace.verifying import Remit, verify
 
 Paths: TypeAlias = str | Path | Iterable[str | Path]
 
@@ -60,7 +60,7 @@ class Workspace:
     ) -> Report:
         """Write tests for the stories into `tests`, and give each criterion its verdict."""
         approach = Approach([targets] if isinstance(targets, str) else targets, regenerate, capable)
-        return prove(self._project, _brief(stories, code, tests), approach, on_progress)
+        return prove(self._project, _remit(stories, code, tests), approach, on_progress)
 
     def verify(
         self,
@@ -72,11 +72,11 @@ class Workspace:
         on_progress: OnProgress = silent,
     ) -> Report:
         """Give each criterion its verdict from the tests that are marked with it. No model is asked."""
-        return verify(self._project, _brief(stories, code, tests), confirm=confirm, on_progress=on_progress)
+        return verify(self._project, _remit(stories, code, tests), confirm=confirm, on_progress=on_progress)
 
     def review(self, stories: Paths = (), *, code: str | Path | None = None, tests: str | Path | None = None) -> Review:
         """The disputed tests, by default the latest run's, with a method for each answer."""
-        return Review(self._project, _brief(stories, code, tests))
+        return Review(self._project, _remit(stories, code, tests))
 
     def generate(
         self,
@@ -91,14 +91,14 @@ class Workspace:
         on_token: Callable[[str], None] | None = None,
     ) -> Batch:
         """Write one kind of artifact for the stories, or bring it in step. `on_token` gets replies as they arrive."""
-        brief = _brief(stories, code, tests)
+        remit = _remit(stories, code, tests)
         folder = Path(output) if output else None
-        order = Order(brief.stories, kind, framework, folder, self._named_model, code=brief.code, tests=brief.tests)
+        order = Order(remit.stories, kind, framework, folder, self._named_model, code=remit.code, tests=remit.tests)
         return generate(self._project, order, on_progress=on_progress, on_token=on_token)
 
     def lint(self, stories: Paths = (), *, code: str | Path | None = None) -> tuple[Finding, ...]:
         """The questions that the stories leave for their authors."""
-        return lint(self._project, _brief(stories, code, None)).findings
+        return lint(self._project, _remit(stories, code, None)).findings
 
     def evaluate(
         self,
@@ -131,13 +131,13 @@ class Workspace:
         on_progress: OnProgress = silent,
     ) -> MutationReport:
         """Try small faults in the code against its pytest tests, and give each a status."""
-        brief = _brief((), code, tests)
-        return mutate(self._project, brief.code, brief.tests, Scope(changed_since, seconds), on_progress)
+        remit = _remit((), code, tests)
+        return mutate(self._project, remit.code, remit.tests, Scope(changed_since, seconds), on_progress)
 
 
 def _listed(paths: Paths) -> list[str | Path]:
     return [paths] if isinstance(paths, str | Path) else list(paths)
 
 
-def _brief(stories: Paths, code: str | Path | None, tests: str | Path | None) -> Brief:
-    return Brief(_listed(stories), Path(code) if code else None, Path(tests) if tests else None)
+def _remit(stories: Paths, code: str | Path | None, tests: str | Path | None) -> Remit:
+    return Remit(_listed(stories), Path(code) if code else None, Path(tests) if tests else None)

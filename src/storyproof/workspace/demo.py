@@ -10,7 +10,7 @@ from storyproof.formats.atomic import write_atomically
 from storyproof.formats.reports.report import Report
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving import Approach, prove
-from storyproof.workspace.verifying import Brief
+from storyproof.workspace.verifying import Remit
 
 _STORY, _CODE = "story.md", "shop.py"
 
@@ -26,5 +26,5 @@ def demo(project: Project, folder: Path | None = None, on_progress: OnProgress =
             write_atomically(
                 folder / name, resources.files("storyproof").joinpath("examples", "shop", name).read_bytes()
             )
-    brief = Brief([folder / _STORY], folder / _CODE, folder / "tests", anchor=project.root)
-    return prove(replace(project, root=folder), brief, Approach(), on_progress), folder
+    remit = Remit([folder / _STORY], folder / _CODE, folder / "tests", anchor=project.root)
+    return prove(replace(project, root=folder), remit, Approach(), on_progress), folder

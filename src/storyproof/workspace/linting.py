@@ -14,7 +14,7 @@ from storyproof.generate.lint.findings import finding
 from storyproof.generate.targets import find_targets
 from storyproof.workspace.ledger import Ledger, suite_folders
 from storyproof.workspace.project import Project
-from storyproof.workspace.verifying import Brief
+from storyproof.workspace.verifying import Remit
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,17 @@ class Linted:
     warnings: tuple[str, ...]
 
 
-def lint(project: Project, brief: Brief, on_progress: OnProgress = silent) -> Linted:
+def lint(project: Project, remit: Remit, on_progress: OnProgress = silent) -> Linted:
     """Read the stories, and the code's signatures if it is named. Nothing is run or written, and no model is asked."""
     settings = project.settings
-    if not (brief.stories or settings.stories):
+    if not (remit.stories or settings.stories):
         raise InputError("missing_argument", "STORY is missing; give it, or set it once with `storyproof init`")
-    reading = read_stories(brief.stories or settings.stories, brief.reading)
-    code = brief.code or settings.code
+    reading = read_stories(remit.stories or settings.stories, remit.reading)
+    code = remit.code or settings.code
     outline = read_outline(find_code(code)) if code else None
-    if brief.tests and not brief.tests.exists():
-        raise InputError("tests_not_found", f"{brief.tests} does not exist; give --tests the folder with the lock file")
-    ledgers = [Ledger(tests, project) for tests in suite_folders(project, brief.tests or settings.tests)]
+    if remit.tests and not remit.tests.exists():
+        raise InputError("tests_not_found", f"{remit.tests} does not exist; give --tests the folder with the lock file")
+    ledgers = [Ledger(tests, project) for tests in suite_folders(project, remit.tests or settings.tests)]
     warnings = [*map(str, reading.warnings), *(outline.warnings if outline else ())]
     stories, findings = [], list[Finding]()
     for done, story in enumerate(reading.stories):
@@ -44,7 +44,7 @@ def lint(project: Project, brief: Brief, on_progress: OnProgress = silent) -> Li
         ledger = next((ledger for ledger in ledgers if story.key in ledger.lock.stories), None)
         stories.append(ledger.identified(story) if ledger else story)
         targets = find_targets(story, outline) if outline else ()
-        if brief.code and story.criteria and not targets:
+        if remit.code and story.criteria and not targets:
             warnings.append(f"no function or class fits {story.key}, so only its text was checked")
         findings += lint_story(stories[-1], targets, outline)
         findings += _raised_in_review(stories[-1], ledger) if ledger else ()

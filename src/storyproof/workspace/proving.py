@@ -29,7 +29,7 @@ from storyproof.workspace.lessons import Lessons, advice_for
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving_services import CATEGORY, prove_service, rehearse_service
 from storyproof.workspace.services import names_a_service
-from storyproof.workspace.verifying import Brief, Material, check, conclude, gather, may_run_model_code, remember
+from storyproof.workspace.verifying import Material, Remit, check, conclude, gather, may_run_model_code, remember
 
 MAX_EXTRA_INPUTS = 12  # per criterion, added to kill mutants
 
@@ -53,12 +53,12 @@ class Work:
 
 
 def prove(
-    project: Project, brief: Brief, approach: Approach, on_progress: OnProgress = silent, budget: Budget | None = None
+    project: Project, remit: Remit, approach: Approach, on_progress: OnProgress = silent, budget: Budget | None = None
 ) -> Report:
     """Write tests for the stories, run them against the code and its mutants, and store the run."""
     if names_a_service(project):
-        return prove_service(project, brief, regenerate=approach.regenerate, on_progress=on_progress, budget=budget)
-    material = gather(project, brief)
+        return prove_service(project, remit, regenerate=approach.regenerate, on_progress=on_progress, budget=budget)
+    material = gather(project, remit)
     require_content(material.stories)
     codebase = find_code(material.code)
     outline = read_outline(codebase)
@@ -82,9 +82,9 @@ def prove(
         ledger,
         verification,
         "prove",
-        brief.fail_on,
+        remit.fail_on,
         warnings,
-        brief=replace(brief, code=material.code, tests=material.tests),
+        remit=replace(remit, code=material.code, tests=material.tests),
         model=models_of(attempts),
         usage=Usage(**dispatcher.usage.as_json()),
         written=author.written,
@@ -92,11 +92,11 @@ def prove(
     )
 
 
-def rehearse(project: Project, brief: Brief, approach: Approach) -> list[dict[str, Any]]:
+def rehearse(project: Project, remit: Remit, approach: Approach) -> list[dict[str, Any]]:
     """The model calls that `prove` would start with. Nothing is sent, written or run."""
     if names_a_service(project):
-        return rehearse_service(project, brief, regenerate=approach.regenerate)
-    material = gather(project, brief)
+        return rehearse_service(project, remit, regenerate=approach.regenerate)
+    material = gather(project, remit)
     require_content(material.stories)
     codebase = find_code(material.code)
     ledger = _ledger(project, material)

@@ -26,17 +26,17 @@ from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.lessons import Lessons
 from storyproof.workspace.project import Project
 from storyproof.workspace.services import open_service
-from storyproof.workspace.verifying import Brief, Material, check, conclude, gather, remember
+from storyproof.workspace.verifying import Material, Remit, check, conclude, gather, remember
 
 CATEGORY = "tests"
 
 
 def prove_service(
-    project: Project, brief: Brief, *, regenerate: bool, on_progress: OnProgress = silent, budget: Budget | None = None
+    project: Project, remit: Remit, *, regenerate: bool, on_progress: OnProgress = silent, budget: Budget | None = None
 ) -> Report:
     """Write a test file for each criterion, run them, and store the run."""
-    material = gather(project, brief)
-    ledger, service = _opened(project, brief, material)
+    material = gather(project, remit)
+    ledger, service = _opened(project, remit, material)
     folder = destination(ledger)
     author = Author(ledger, Outline(), (*service.surroundings.import_roots, folder))
     with ledger.turn(on_progress):
@@ -61,9 +61,9 @@ def prove_service(
         ledger,
         verification,
         "prove",
-        brief.fail_on,
+        remit.fail_on,
         warnings,
-        brief=replace(brief, code=material.code, tests=material.tests),
+        remit=replace(remit, code=material.code, tests=material.tests),
         model=models_of(attempts),
         usage=Usage(**dispatcher.usage.as_json()),
         written=author.written,
@@ -71,21 +71,21 @@ def prove_service(
     )
 
 
-def rehearse_service(project: Project, brief: Brief, *, regenerate: bool) -> list[dict[str, Any]]:
+def rehearse_service(project: Project, remit: Remit, *, regenerate: bool) -> list[dict[str, Any]]:
     """The model calls that proving would start with. The service is looked at, and nothing is written."""
-    material = gather(project, brief)
-    ledger, service = _opened(project, brief, material)
+    material = gather(project, remit)
+    ledger, service = _opened(project, remit, material)
     with open_dispatcher(project, CATEGORY, dry_run=True) as dispatcher:
         for story in material.stories:
             _attempted(story, ledger, service, dispatcher, regenerate, silent)
         return [call.as_json() for call in dispatcher.planned]
 
 
-def _opened(project: Project, brief: Brief, material: Material) -> tuple[Ledger, Service]:
+def _opened(project: Project, remit: Remit, material: Material) -> tuple[Ledger, Service]:
     ledger = Ledger(material.tests, project)
     if ledger.tests != ledger.base:
         raise InputError("bad_tests_path", f"{material.tests} is a file; a service's tests need a folder for --tests")
-    return ledger, open_service(project, destination(ledger), brief.code)
+    return ledger, open_service(project, destination(ledger), remit.code)
 
 
 def _attempted(

@@ -16,11 +16,11 @@ from storyproof.formats.lock import read_lock
 from storyproof.formats.python import find_code
 from storyproof.formats.reports.evaluation import Evaluation
 from storyproof.formats.reports.report import Report
-from storyproof.workspace.briefs import read_brief
 from storyproof.workspace.evaluating import rerun_evaluation
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
-from storyproof.workspace.verifying import Brief, check, conclude
+from storyproof.workspace.remits import read_remit
+from storyproof.workspace.verifying import Remit, check, conclude
 
 _NOT_TESTS = shutil.ignore_patterns(".*", "venv", "node_modules", "__pycache__", LOCK_NAME)
 
@@ -38,18 +38,18 @@ def _rerun_proof(project: Project, earlier: Report, folder: Path, on_progress: O
     """The tests and criteria as they were, against the code as it is. The project's tests and lock are not touched."""
     if not (folder / "tests" / LOCK_NAME).is_file():
         raise MachineError("unreadable_run", f"the tests of run {earlier.run} are gone from {folder}; run verify")
-    fields = read_brief(folder, project)
+    fields = read_remit(folder, project)
     verifying = project.settings.verify
     then = fields.pop("python")
     verifying = verifying.model_copy(update={"python": verifying.python or then})
     project = replace(project, settings=project.settings.model_copy(update={"verify": verifying}))
-    brief = Brief(**fields)
-    assert brief.code
-    assert brief.tests
-    with _stored_tests(project, folder / "tests", brief.tests, brief.code, {c.id for c in earlier.criteria}) as ledger:
+    remit = Remit(**fields)
+    assert remit.code
+    assert remit.tests
+    with _stored_tests(project, folder / "tests", remit.tests, remit.code, {c.id for c in earlier.criteria}) as ledger:
         ledger.lock = read_lock(folder / "tests" / LOCK_NAME)
-        verification = check(project, ledger, _stories(earlier, ledger.lock), brief.code, on_progress)
-        return conclude(project, ledger, verification, "verify", None, (), brief=brief)
+        verification = check(project, ledger, _stories(earlier, ledger.lock), remit.code, on_progress)
+        return conclude(project, ledger, verification, "verify", None, (), remit=remit)
 
 
 def _stories(report: Report, lock: Lock) -> list[Story]:

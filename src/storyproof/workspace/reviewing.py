@@ -19,32 +19,32 @@ from storyproof.formats.test_edits import function_source
 from storyproof.generate.review.bug_reports import bug_report
 from storyproof.generate.review.disputes import Dispute, Failure, group_failures
 from storyproof.workspace.authoring import Author
-from storyproof.workspace.briefs import read_brief
 from storyproof.workspace.crediting import author_of, credit_review
 from storyproof.workspace.deciding import Decider, rendered_checks
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.lessons import learn_from_corrected, learn_from_upheld
 from storyproof.workspace.patterns import relevant_patterns
 from storyproof.workspace.project import Project
-from storyproof.workspace.verifying import Brief, check, gather, remember, remembered
+from storyproof.workspace.remits import read_remit
+from storyproof.workspace.verifying import Remit, check, gather, remember, remembered
 
 _JUDGING_RUNS = ("prove", "verify")
 
 
 class Review:
-    """The open disputes of some stories. What the brief leaves out is taken from the latest run.
+    """The open disputes of some stories. What the remit leaves out is taken from the latest run.
 
     The tests are run afresh, with no model and no mutants, so nobody is asked about a fault that has been fixed.
     Each answer is in the lock file by the time its method returns. No run is stored.
     """
 
     def __init__(
-        self, project: Project, brief: Brief, on_progress: OnProgress = silent, *, only: Collection[str] = ()
+        self, project: Project, remit: Remit, on_progress: OnProgress = silent, *, only: Collection[str] = ()
     ) -> None:
-        """`only` has the keys of the stories to review, where the brief's files hold others too."""
-        self._project, brief = _like_latest_run(project, brief)
+        """`only` has the keys of the stories to review, where the remit's files hold others too."""
+        self._project, remit = _like_latest_run(project, remit)
         self._on_progress = on_progress
-        material = gather(self._project, brief)
+        material = gather(self._project, remit)
         if not material.tests.exists():
             raise InputError("tests_not_found", f"{material.tests} does not exist; run `storyproof prove` first")
         self._code, self._codebase = material.code, find_code(material.code)
@@ -221,22 +221,22 @@ def _tail(name: str) -> str:
     return name.rpartition("/")[2]
 
 
-def _like_latest_run(project: Project, brief: Brief) -> tuple[Project, Brief]:
-    """The brief completed from the latest run, and the project set to run each test as that did, without mutants."""
+def _like_latest_run(project: Project, remit: Remit) -> tuple[Project, Remit]:
+    """The remit completed from the latest run, and the project set to run each test as that did, without mutants."""
     settings = project.settings
     python = settings.verify.python
-    if not (brief.stories and (brief.code or settings.code) and (brief.tests or settings.tests)):
+    if not (remit.stories and (remit.code or settings.code) and (remit.tests or settings.tests)):
         with project.open_store() as store:
             runs = [run for run in store.list_runs(limit=None) if run.kind in _JUDGING_RUNS]
-            latest = read_brief(store.load_run(runs[0].id).folder, project) if runs else None
-        if latest is None and not (brief.stories or settings.stories):
+            latest = read_remit(store.load_run(runs[0].id).folder, project) if runs else None
+        if latest is None and not (remit.stories or settings.stories):
             remedy = "run `storyproof prove` first, or name STORY, --code and --tests"
             raise InputError("nothing_to_review", f"there is no run to review; {remedy}")
         if latest is not None:
-            if not brief.stories and "-" in latest["stories"]:
-                raise InputError("unknown_brief", "the latest run read its story from a pipe; name the story's file")
-            given = brief if brief.stories else replace(brief, stories=latest["stories"], reading=latest["reading"])
-            brief = replace(given, code=brief.code or latest["code"], tests=brief.tests or latest["tests"])
+            if not remit.stories and "-" in latest["stories"]:
+                raise InputError("unknown_paths", "the latest run read its story from a pipe; name the story's file")
+            given = remit if remit.stories else replace(remit, stories=latest["stories"], reading=latest["reading"])
+            remit = replace(given, code=remit.code or latest["code"], tests=remit.tests or latest["tests"])
             python = python or latest["python"]
     verify = settings.verify.model_copy(update={"mutation": False, "python": python})
-    return replace(project, settings=settings.model_copy(update={"verify": verify})), brief
+    return replace(project, settings=settings.model_copy(update={"verify": verify})), remit

@@ -21,17 +21,17 @@ from storyproof.generate.inference import with_known_criteria
 from storyproof.generate.rules.coverage import Coverage
 from storyproof.sandbox import isolation
 from storyproof.verify.engine import verify as run_verification
-from storyproof.workspace.briefs import BRIEF_FILE, brief_text, read_brief
 from storyproof.workspace.crediting import credit_verdicts
 from storyproof.workspace.ledger import Ledger, locks_below
 from storyproof.workspace.project import Project
+from storyproof.workspace.remits import REMIT_FILE, read_remit, remit_text
 from storyproof.workspace.services import app_code, for_running
 
 _Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
-class Brief:
+class Remit:
     """What to work on. Whatever is left out comes from the project's settings.
 
     The stored run names its paths from `anchor`, by default the project's root.
@@ -47,7 +47,7 @@ class Brief:
 
 @dataclass(frozen=True)
 class Material:
-    """A brief with its stories read and its paths settled."""
+    """A remit with its stories read and its paths settled."""
 
     stories: tuple[Story, ...]
     code: Path
@@ -55,29 +55,29 @@ class Material:
     warnings: tuple[str, ...]
 
 
-def gather(project: Project, brief: Brief) -> Material:
-    """Read the stories, and fill in from the settings what the brief leaves out."""
+def gather(project: Project, remit: Remit) -> Material:
+    """Read the stories, and fill in from the settings what the remit leaves out."""
     settings = project.settings
-    paths = _required("STORY", brief.stories or settings.stories or None)
-    code = brief.code or settings.code or app_code(project)
-    tests = brief.tests or settings.tests
+    paths = _required("STORY", remit.stories or settings.stories or None)
+    code = remit.code or settings.code or app_code(project)
+    tests = remit.tests or settings.tests
     code = _required("--code", code or (_required("--tests", tests) if settings.services.base_url else None))
     tests = _required("--tests", tests)
-    found = read_stories(paths, brief.reading)
+    found = read_stories(paths, remit.reading)
     return Material(found.stories, code, tests, tuple(map(str, found.warnings)))
 
 
-def like_run(project: Project, brief: Brief, run: str) -> tuple[Project, Brief]:
-    """The brief completed from a stored run, and the project set to use that run's interpreter."""
+def like_run(project: Project, remit: Remit, run: str) -> tuple[Project, Remit]:
+    """The remit completed from a stored run, and the project set to use that run's interpreter."""
     with project.open_store() as store:
-        then = read_brief(store.load_run(run).folder, project)
-    if not brief.stories and "-" in then["stories"]:
-        raise InputError("unknown_brief", f"run {run} read its story from a pipe; name the story's file")
+        then = read_remit(store.load_run(run).folder, project)
+    if not remit.stories and "-" in then["stories"]:
+        raise InputError("unknown_paths", f"run {run} read its story from a pipe; name the story's file")
     settings = project.settings
     verifying = settings.verify.model_copy(update={"python": settings.verify.python or then["python"]})
-    paths = {name: getattr(brief, name) or then[name] for name in ("stories", "code", "tests")}
+    paths = {name: getattr(remit, name) or then[name] for name in ("stories", "code", "tests")}
     project = replace(project, settings=settings.model_copy(update={"verify": verifying}))
-    return project, replace(brief, **paths, reading=then["reading"])
+    return project, replace(remit, **paths, reading=then["reading"])
 
 
 def _required(name: str, value: _Value | None) -> _Value:
@@ -86,9 +86,9 @@ def _required(name: str, value: _Value | None) -> _Value:
     return value
 
 
-def verify(project: Project, brief: Brief, *, confirm: bool = False, on_progress: OnProgress = silent) -> Report:
+def verify(project: Project, remit: Remit, *, confirm: bool = False, on_progress: OnProgress = silent) -> Report:
     """Judge each criterion by its marked tests. With `confirm`, stale tests are first accepted as still right."""
-    material = gather(project, brief)
+    material = gather(project, remit)
     ledger = Ledger(material.tests, project)
     stories = [ledger.identified(story if story.criteria else remembered(story, ledger)) for story in material.stories]
     if not any(story.criteria for story in stories):
@@ -103,8 +103,8 @@ def verify(project: Project, brief: Brief, *, confirm: bool = False, on_progress
             ledger.confirm(stories)
     verification = check(project, ledger, stories, material.code, on_progress)
     warnings += remember(ledger, stories, verification)
-    settled = replace(brief, code=material.code, tests=material.tests)
-    return conclude(project, ledger, verification, "verify", brief.fail_on, warnings, brief=settled)
+    settled = replace(remit, code=material.code, tests=material.tests)
+    return conclude(project, ledger, verification, "verify", remit.fail_on, warnings, remit=settled)
 
 
 def remembered(story: Story, ledger: Ledger) -> Story:
@@ -164,7 +164,7 @@ def conclude(
     fail_on: Collection[Verdict] | None,
     warnings: Sequence[str],
     *,
-    brief: Brief | None = None,
+    remit: Remit | None = None,
     model: str | None = None,
     usage: Usage | None = None,
     written: Sequence[Path] = (),
@@ -178,9 +178,9 @@ def conclude(
     )
     files = _evidence(ledger, verification)
     files |= {f"replies/{n:03}.json": json.dumps(reply, indent=2).encode() for n, reply in enumerate(replies, 1)}
-    if brief:
-        anchored = replace(project, root=brief.anchor or project.root)
-        files[BRIEF_FILE] = brief_text(anchored, brief.stories, brief.code, brief.tests, brief.reading).encode()
+    if remit:
+        anchored = replace(project, root=remit.anchor or project.root)
+        files[REMIT_FILE] = remit_text(anchored, remit.stories, remit.code, remit.tests, remit.reading).encode()
     credit_verdicts(project, ledger.lock, verification)
     return project.record(report, files)
 

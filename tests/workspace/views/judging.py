@@ -7,8 +7,8 @@ from storyproof.formats.lock import lock_text
 from storyproof.formats.reports.report import CheckReport, CriterionReport, Report
 from storyproof.formats.sources import ReadOptions
 from storyproof.formats.stories import read_stories
-from storyproof.workspace.briefs import BRIEF_FILE, brief_text
 from storyproof.workspace.project import Project
+from storyproof.workspace.remits import REMIT_FILE, remit_text
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -32,7 +32,7 @@ def judge(path, *verdicts, message="", named=None):
         for c, word in zip(criteria, verdicts, strict=True)
     ]
     project = Project.find()
-    brief = brief_text(project, [named or path], Path("src"), Path("tests"), ReadOptions())
+    remit = remit_text(project, [named or path], Path("src"), Path("tests"), ReadOptions())
     lock = Lock(stories={s.key: LockedStory({c.id: LockedCriterion(c.wording) for c in s.criteria}) for s in stories})
-    files = {BRIEF_FILE: brief.encode(), f"tests/{LOCK_NAME}": lock_text(lock).encode()}
+    files = {REMIT_FILE: remit.encode(), f"tests/{LOCK_NAME}": lock_text(lock).encode()}
     return project.record(Report(kind="verify", criteria=judged), files).run

@@ -143,10 +143,6 @@ class Stage:
             yield made_with | {rule.value: state[rule.part] for rule in starts}
 
 
-def changes_state(rule: Rule, shape: Shape | None) -> bool:
-    return bool(shape and rule.effect is not Effect.UNREAD and rule.part in map(member_name, shape.gauges))
-
-
 def _firsts(options: dict[str, list[Value]]) -> dict[str, Value]:
     return {name: values[0] for name, values in options.items() if values}
 

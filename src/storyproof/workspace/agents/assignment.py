@@ -16,7 +16,7 @@ from storyproof.workspace.agents.confining import confine
 from storyproof.workspace.authoring import destination
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
-from storyproof.workspace.verifying import Brief, Material, gather
+from storyproof.workspace.verifying import Material, Remit, gather
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Assignment:
     ledger: Ledger
 
     @classmethod
-    def of(cls, project: Project, brief: Brief) -> Self:
-        brief = replace(brief, tests=brief.tests or project.settings.tests or project.root / "tests")
-        confine(project, brief)
-        material = gather(project, brief)
+    def of(cls, project: Project, remit: Remit) -> Self:
+        remit = replace(remit, tests=remit.tests or project.settings.tests or project.root / "tests")
+        confine(project, remit)
+        material = gather(project, remit)
         require_content(material.stories)
         ledger = Ledger(material.tests, project)
         if ledger.tests != ledger.base:

@@ -20,17 +20,17 @@ from storyproof.workspace.agents.assignment import Assignment
 from storyproof.workspace.patterns import relevant_patterns
 from storyproof.workspace.project import Project
 from storyproof.workspace.services import names_a_service
-from storyproof.workspace.verifying import Brief
+from storyproof.workspace.verifying import Remit
 
 _LANGUAGE = ("A rule is", "Expressions are")  # how the paragraphs start that teach any model the rule language
 _PATTERN_KEYS = ("id", "name", "type", "text", "example", "confidence")
 
 
 def briefing(
-    project: Project, brief: Brief, targets: Sequence[str] = (), on_progress: OnProgress = silent
+    project: Project, remit: Remit, targets: Sequence[str] = (), on_progress: OnProgress = silent
 ) -> dict[str, Any]:
     """The stories with what an agent needs to test them, as plain JSON values. Nothing is run or written."""
-    assignment = Assignment.of(project, brief)
+    assignment = Assignment.of(project, remit)
     stories = assignment.stories()
     told = []
     for done, story in enumerate(stories):

@@ -6,14 +6,14 @@ from storyproof.workspace.bounds import require_in_project
 from storyproof.workspace.generating.kinds import Order, templates_folder
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
-from storyproof.workspace.verifying import Brief
+from storyproof.workspace.verifying import Remit
 
 
-def confine(project: Project, brief: Brief) -> None:
+def confine(project: Project, remit: Remit) -> None:
     """Refuse stories, code or tests from elsewhere, and so too a lock file or fixtures that govern those tests."""
     settings = project.settings
-    tests = brief.tests or settings.tests
-    stories, code = brief.stories or settings.stories, brief.code or settings.code
+    tests = remit.tests or settings.tests
+    stories, code = remit.stories or settings.stories, remit.code or settings.code
     require_in_project(project, *stories, code, tests, settings.services.openapi)
     if tests:
         ledger = Ledger(tests, project)
@@ -23,7 +23,7 @@ def confine(project: Project, brief: Brief) -> None:
 
 def confine_order(project: Project, order: Order) -> None:
     require_in_project(project, order.output, order.tests)  # before anything asks what is there
-    confine(project, Brief(order.stories, order.code, order.tests or order.tests_folder(project)))
+    confine(project, Remit(order.stories, order.code, order.tests or order.tests_folder(project)))
     require_in_project(project, order.folder(project), templates_folder(project), *project.settings.generate.existing)
 
 

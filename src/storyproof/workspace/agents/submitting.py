@@ -21,7 +21,7 @@ from storyproof.workspace.agents.assignment import Assignment
 from storyproof.workspace.authoring import Author
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving import Work, write_and_check
-from storyproof.workspace.verifying import Brief, conclude, may_run_model_code, remember
+from storyproof.workspace.verifying import Remit, conclude, may_run_model_code, remember
 
 _REASONS_SHOWN = 10
 _TELLING = (Verdict.VIOLATED, Verdict.DISPUTED, Verdict.FLAKY)  # their reasons say what the code returned
@@ -49,7 +49,7 @@ class Submitted:
 
 def submit(
     project: Project,
-    brief: Brief,
+    remit: Remit,
     submission: Submission,
     targets: Sequence[str] = (),
     on_progress: OnProgress = silent,
@@ -60,7 +60,7 @@ def submit(
     if submission.source and not may_run_model_code(project):
         remedy = "submit rules, or choose to do without with --sandbox off (sandbox.mode)"
         raise InputError("sandbox_needed", f"nothing isolates a model's tests on this system; {remedy}")
-    assignment = Assignment.of(project, brief)
+    assignment = Assignment.of(project, remit)
     ledger, material, merger = assignment.ledger, assignment.material, Merger(assignment.outline)
     author = Author(ledger, assignment.outline, assignment.codebase.roots)
     with ledger.turn(on_progress):
@@ -75,9 +75,9 @@ def submit(
         verification = write_and_check(project, author, work, stories, material.code, on_progress)
         warnings = [*material.warnings, *assignment.outline.warnings, *merger.warnings, *author.warnings]
         warnings += remember(ledger, stories, verification)
-    settled = replace(brief, code=material.code, tests=material.tests)
+    settled = replace(remit, code=material.code, tests=material.tests)
     report = conclude(
-        project, ledger, verification, "prove", brief.fail_on, warnings, brief=settled, written=author.written
+        project, ledger, verification, "prove", remit.fail_on, warnings, remit=settled, written=author.written
     )
     exposing = {c.id: [*dict.fromkeys(m.exposure.input for m in c.survivors if m.exposure)] for c in report.criteria}
     return Submitted(_without_results(report), exposing, merger.rejected)

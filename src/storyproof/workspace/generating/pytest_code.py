@@ -21,7 +21,7 @@ from storyproof.workspace.generating.story import child, in_project, noting
 from storyproof.workspace.ledger import Ledger
 from storyproof.workspace.project import Project
 from storyproof.workspace.proving import Approach, prove
-from storyproof.workspace.verifying import Brief
+from storyproof.workspace.verifying import Remit
 
 _KIND, _FRAMEWORK = "code", "pytest"
 
@@ -34,9 +34,9 @@ def generate_pytest(project: Project, order: Order, on_progress: OnProgress, bud
     tests = order.output or order.tests or project.settings.tests or order.folder(project)
     before = Ledger(tests, project).lock
     started = time.monotonic()
-    brief = Brief(order.stories, order.code, tests, order.reading)
+    remit = Remit(order.stories, order.code, tests, order.reading)
     afresh = not order.settings(project).differential
-    report = prove(_for_one_run(project, order), brief, Approach(regenerate=afresh), on_progress, budget)
+    report = prove(_for_one_run(project, order), remit, Approach(regenerate=afresh), on_progress, budget)
     usage = Usage(**report.usage.model_dump())
     trace = _trace(report, usage, time.monotonic() - started)
     ledger = Ledger(tests, project)

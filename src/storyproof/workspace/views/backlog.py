@@ -107,9 +107,9 @@ class Backlog:
 
     def _shelves_of(self, runs: Iterable[Judged]) -> dict[str, Shelf]:
         """What each run's files hold today. Many runs name the same files, which are looked at once."""
-        briefs = {run.id: run for run in runs}
-        names = {run.id: repr((run.paths, run.reading)) for run in briefs.values()}
-        distinct = {name: briefs[run_id] for run_id, name in names.items()}
+        remits = {run.id: run for run in runs}
+        names = {run.id: repr((run.paths, run.reading)) for run in remits.values()}
+        distinct = {name: remits[run_id] for run_id, name in names.items()}
         shelves = {name: self._sources.shelf(run.paths, run.reading) for name, run in distinct.items()}
         return {run_id: shelves[name] for run_id, name in names.items()}
 

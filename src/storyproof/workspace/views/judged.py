@@ -12,9 +12,9 @@ from storyproof.formats.reports import wording
 from storyproof.formats.reports.report import CriterionReport, Report
 from storyproof.formats.sources import ReadOptions
 from storyproof.store.runs import Run
-from storyproof.workspace.briefs import read_brief
 from storyproof.workspace.history import readable
 from storyproof.workspace.project import Project
+from storyproof.workspace.remits import read_remit
 
 
 class Judged:
@@ -32,8 +32,8 @@ class Judged:
         self.paths: tuple[Path, ...] = ()
         self.reading = ReadOptions()
         with contextlib.suppress(InputError):  # the verdicts stand without it
-            brief = read_brief(run.folder, project)
-            self.paths, self.reading = tuple(path for path in brief["stories"] if path != "-"), brief["reading"]
+            remit = read_remit(run.folder, project)
+            self.paths, self.reading = tuple(path for path in remit["stories"] if path != "-"), remit["reading"]
 
     def locked(self, key: str) -> LockedStory:
         """What the lock said of a story when the run ended."""

@@ -15,7 +15,7 @@ from storyproof.workspace.generating.decisions import Candidate, CaseReview
 from storyproof.workspace.generating.story import in_project
 from storyproof.workspace.project import Project
 from storyproof.workspace.reviewing import Review
-from storyproof.workspace.verifying import Brief, like_run
+from storyproof.workspace.verifying import Remit, like_run
 from storyproof.workspace.views.backlog import Backlog
 
 BATCH = 100
@@ -127,7 +127,7 @@ def _review(project: Project, rows: list[Row]) -> Review:
     if not rows[0].run:
         raise InputError("nothing_to_review", f"no run has judged {rows[0].key}; run `storyproof prove` first")
     files = [project.root / file for file in dict.fromkeys(row.file for row in rows) if file]
-    return Review(*like_run(project, Brief(files), rows[0].run), only={row.key for row in rows})
+    return Review(*like_run(project, Remit(files), rows[0].run), only={row.key for row in rows})
 
 
 def _case_seen(candidate: Candidate) -> str:

@@ -11,10 +11,10 @@ from storyproof.errors import InputError
 from storyproof.formats.sources import ReadOptions
 from storyproof.workspace.project import Project
 
-BRIEF_FILE = "brief.json"
+REMIT_FILE = "remit.json"
 
 
-def brief_text(
+def remit_text(
     project: Project, stories: Sequence[str | Path], code: Path | None, tests: Path | None, reading: ReadOptions
 ) -> str:
     """Paths are relative to the project's root, so that the project can be moved."""
@@ -27,10 +27,10 @@ def brief_text(
     return json.dumps(paths | {"reading": asdict(reading), "python": python and str(python)}, indent=2)
 
 
-def read_brief(folder: Path, project: Project) -> dict[str, Any]:
-    """The fields of the brief in a run's folder, and the `python` that ran its tests."""
+def read_remit(folder: Path, project: Project) -> dict[str, Any]:
+    """The fields of the remit in a run's folder, and the `python` that ran its tests."""
     try:
-        kept = json.loads((folder / BRIEF_FILE).read_text(encoding="utf-8"))
+        kept = json.loads((folder / REMIT_FILE).read_text(encoding="utf-8"))
         reading: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in kept["reading"].items()}
         return {
             "stories": [path if path == "-" else project.root / path for path in kept["stories"]],
@@ -39,4 +39,4 @@ def read_brief(folder: Path, project: Project) -> dict[str, Any]:
         }
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         message = f"run {folder.name} does not say what it worked on; name STORY, --code and --tests"
-        raise InputError("unknown_brief", message) from error
+        raise InputError("unknown_paths", message) from error
