@@ -83,7 +83,10 @@ def prove(*options, **more):
     return judged("prove", "--model", "none", "--target", "shipping", "--target", "Purse", *options, **more)
 
 
-def guess(first, second="if total < 50: return 499", *, about=("shipping", "shipping"), source=""):
+def guess(first, second=None, *, about=("shipping", "shipping"), source=""):
+    """By default the second rule takes exactly the totals that the first leaves."""
+    if second is None:
+        second = f"if total {'<' if '>=' in first else '<='} 50: return 499"
     prove()
     lock, targets = read_lock(LOCK), read_outline(find_code(Path("app.py"))).targets
     criteria = {}
