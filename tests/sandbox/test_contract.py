@@ -209,6 +209,7 @@ def test_a_problem_says_where_it_was_raised(results, root):
     raised, asserted = results["test_raises"].problem, results["test_asserts"].problem
     assert (raised.type, raised.path, raised.line, raised.in_code) == ("KeyError", root / "app.py", 25, True)
     assert "app.broken()" in raised.traceback
+    assert "site-packages" not in raised.traceback
     assert (asserted.path.name, asserted.in_code) == ("test_endings.py", False)
     assert results["test_asserts"].output == "about to check\n"
 

@@ -34,7 +34,7 @@ def describe(error: BaseException, plan: Message, sources: Sources, otherwise: s
     ending, message = _classify(error, " ".join(text.strip().split("\n")[0].split()), plan)
     frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     places = [(code.co_filename, line, code.co_name) for code, line in frames]
-    places = [place for place in places if not _MACHINERY.search(place[0])]
+    places = [place for place in places if not _is_machinery(place[0], place[2])]
     if isinstance(error, SyntaxError) and error.filename:
         places = [place for place in places if Path(place[0]).name != "ast.py"]
         places.append((error.filename, error.lineno or 0, "<module>"))
@@ -50,6 +50,11 @@ def describe(error: BaseException, plan: Message, sources: Sources, otherwise: s
             problem.update(path=known or file, line=line or 0, in_code=bool(known))  # type: ignore[call-overload]
             break
     return {"ending": otherwise if otherwise and ending in ("assertion", "exception") else ending, "problem": problem}
+
+
+def _is_machinery(file: str, function: str) -> bool:
+    """Whether a frame is pytest's, the worker's or an installed plugin's hook."""
+    return bool(_MACHINERY.search(file)) or (function.startswith("pytest_") and "site-packages" in file)
 
 
 def _text(error: BaseException) -> str:
