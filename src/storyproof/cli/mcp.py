@@ -9,7 +9,7 @@ from storyproof.cli.judging import model_option
 from storyproof.cli.output import Output
 
 
-@storyproof_command(example="storyproof mcp --project ~/work/shop --model none")
+@storyproof_command(example="storyproof mcp --project ~/code/shop --model none")
 @click.option(
     "--project",
     "folder",
