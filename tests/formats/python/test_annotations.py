@@ -58,6 +58,8 @@ def type_of(folder, parameter, prelude=PRELUDE):
         ("x: Tuple[int, str]", Type(Kind.TUPLE, items=(INT, STR))),
         ("x: tuple[int, ...]", Type(Kind.TUPLE, items=(INT,), variadic=True)),
         ("x: Loop", Type(Kind.LIST, items=(Type(Kind.UNKNOWN, "Loop"),))),
+        ("x: str | bytes | bytearray", STR),
+        ("x: bytes | bytearray", Type(Kind.UNKNOWN, "bytes | bytearray")),
         ("x: int | str", Type(Kind.UNKNOWN, "int | str")),
         ("x: Callable[[int], int]", Type(Kind.UNKNOWN, "Callable[[int], int]")),
         ("x: 'how many there are'", Type(Kind.UNKNOWN, "'how many there are'")),

@@ -206,4 +206,6 @@ def _union(alternatives: list[Type]) -> Type | None:
         return replace(rest[0], choices=choices, optional=optional)
     if kinds <= {Kind.INT, Kind.FLOAT, Kind.DECIMAL}:
         return Type(Kind.DECIMAL if Kind.DECIMAL in kinds else Kind.FLOAT, optional=optional)
+    if Kind.STR in kinds and all(one.kind is Kind.STR or one.name in ("bytes", "bytearray") for one in rest):
+        return Type(Kind.STR, optional=optional)
     return None
