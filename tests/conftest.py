@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,18 @@ def shared_data():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no test data at {folder}")
     return folder
+
+
+@pytest.fixture
+def program():
+    """Finds a program that `.ci/tools` installs. It may be absent on a developer's machine, but never in CI."""
+
+    def find(name):
+        if not (found := shutil.which(name)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH; see .ci/tools")
+        return found
+
+    return find
 
 
 @pytest.fixture(autouse=True)

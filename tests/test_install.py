@@ -34,8 +34,8 @@ def fee(minutes: int) -> int:
 
 
 def run(*command, cwd, status=0):
-    environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
-    ended = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=600, check=False)
+    variables = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    ended = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True, timeout=600, check=False)
     assert ended.returncode == status, f"{command}\n{ended.stdout}\n{ended.stderr}"
     return ended.stdout
 
@@ -59,17 +59,24 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.fixture(scope="module", params=[wheel, git_url])
-def installed(request, tmp_path_factory):
-    """The `bin` folder of a new environment that holds storyproof and its dependencies only."""
-    source, place = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("environment")
-    requirement = request.param(source)
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """The `bin` folder of a new environment. Both sources use it, so that the dependencies are installed once."""
+    place = tmp_path_factory.mktemp("environment")
     run(sys.executable, "-m", "venv", place, cwd=place)
-    install = ["-m", "pip", "install", "--no-compile", "--constraint", CHECKOUT / "constraints.txt", requirement]
-    run(place / "bin" / "python", *install, cwd=place)
-    shutil.rmtree(source)
     yield place / "bin"
     shutil.rmtree(place)
+
+
+@pytest.fixture(scope="module", params=[wheel, git_url])
+def installed(request, environment, tmp_path_factory):
+    """That folder, while it holds storyproof and its dependencies only."""
+    source, pip = tmp_path_factory.mktemp("source"), (environment / "python", "-m", "pip")
+    requirement = request.param(source)
+    run(*pip, "install", "--no-compile", "--constraint", CHECKOUT / "constraints.txt", requirement, cwd=environment)
+    shutil.rmtree(source)
+    yield environment
+    run(*pip, "uninstall", "--yes", "storyproof", cwd=environment)
 
 
 def test_demo_finds_its_bug_and_exits_0(installed, tmp_path):

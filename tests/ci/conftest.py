@@ -1,21 +1,6 @@
-import os
-import shutil
-
 import pytest
 
 from tests.workspace.parking import Parking
-
-
-@pytest.fixture
-def program():
-    """Finds a program that `.ci/tools` installs. It may be absent on a developer's machine, but never in CI."""
-
-    def find(name):
-        if not (found := shutil.which(name)):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH; see .ci/tools")
-        return found
-
-    return find
 
 
 @pytest.fixture

@@ -110,6 +110,7 @@ def standing_in():
         try:
             yield model
         finally:
+            model.spoil = lambda prompt: Answer("", 503)  # to the calls of cancelled jobs, which may be for no plan
             model.go.set()
 
 

@@ -1,6 +1,5 @@
 import contextlib
 import subprocess
-import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -109,7 +108,7 @@ def test_fifty_clients_on_two_instances_lose_no_job_and_run_none_twice(database,
 
 
 @pytest.mark.slow
-def test_the_service_keeps_to_its_specification(tmp_path):
+def test_the_service_keeps_to_its_specification(tmp_path, program):
     (tmp_path / "storyproof.toml").write_text('model = "none"')
     (folder := tmp_path / "empty").mkdir()
     with in_a_thread(tmp_path, queue_size=1000) as instance:
@@ -119,7 +118,7 @@ def test_the_service_keeps_to_its_specification(tmp_path):
         # A schema cannot say that aliases differ or that a folder exists, and cases may hold numbers or lists as text.
         unfit = "positive_data_acceptance,negative_data_rejection"
         options = f"--max-examples 15 --seed 1 --generation-database none --exclude-checks {unfit} --no-color"
-        command = [sys.executable, "-m", "schemathesis.cli", "run", f"{instance.url}/openapi.json", *options.split()]
+        command = [program("schemathesis"), "run", f"{instance.url}/openapi.json", *options.split()]
         ran = subprocess.run(
             [*command, "--header", f"Authorization: Bearer {token}"], cwd=tmp_path, capture_output=True, text=True
         )
