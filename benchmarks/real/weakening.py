@@ -4,7 +4,7 @@ import ast
 import json
 import subprocess
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 _RECORDER = """
@@ -28,8 +28,8 @@ def _recording(function, line):
 def weaken(path: Path, marks: Collection[str], python: Path, root: Path) -> bool:
     """Edit a test file, in a project that has the bug, so that the tests with these marks pass. False: they all did.
 
-    The failing cases of a parametrised test are dropped, if some are left. Otherwise a failing assertion becomes its
-    bare expression, and any other failing statement is removed.
+    The failing cases of a parametrised test are dropped, if some are left. Otherwise only the calls of a failing
+    assertion stay, because later lines may need their effects, and any other failing statement is removed.
     """
     tree = ast.parse(path.read_text(encoding="utf-8"))
     tests = {node.name: node for node in tree.body if _is_marked(node, marks)}
@@ -91,7 +91,17 @@ class _Silencer(ast.NodeTransformer):
     def __init__(self, lines: dict[int, bool]) -> None:
         self._lines = lines
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST) -> ast.AST | list[ast.Expr]:
         if not isinstance(node, ast.stmt) or isinstance(node, ast.FunctionDef) or node.lineno not in self._lines:
             return self.generic_visit(node)
-        return ast.Expr(node.test) if isinstance(node, ast.Assert) and self._lines[node.lineno] else ast.Pass()
+        calls = _outermost_calls(node.test) if isinstance(node, ast.Assert) and self._lines[node.lineno] else ()
+        return [ast.Expr(call) for call in calls] or ast.Pass()
+
+
+def _outermost_calls(node: ast.AST) -> Iterator[ast.Call]:
+    if isinstance(node, ast.Call):
+        yield node
+    elif generators := getattr(node, "generators", None):
+        yield from _outermost_calls(generators[0].iter)
+    else:
+        yield from (call for child in ast.iter_child_nodes(node) for call in _outermost_calls(child))

@@ -210,3 +210,21 @@ async def test_an_agent_links_as_a_model_and_its_findings_are_checked(shop):
     assert linked.structured_content["links"][0]["by"] == "model"
     assert [finding["quote"] for finding in audited.structured_content["findings"]] == ["a coupon code"]
     assert [finding["criterion"] for finding in audited.structured_content["refused"]] == ["a gift card"]
+
+
+def test_tests_that_skip_a_named_result_are_not_proven_even_without_an_audit(tmp_path):
+    (tmp_path / "story.md").write_text('# S-1: Seats\n\n## Acceptance criteria\n\n- A late guest gets "rejected".\n')
+    (tmp_path / "app.py").write_text('def seat(late):\n    return "waiting" if late else "seated"\n')
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests" / "test_seat.py").write_text(
+        'import pytest\nfrom app import seat\n@pytest.mark.criterion("S-1/AC1")\n'
+        'def test_seat():\n    assert seat(False) == "seated"\n    assert seat(True).startswith("w")\n'
+    )
+    workspace, places = Workspace(tmp_path, model="none"), {"code": tmp_path / "app.py", "tests": tmp_path / "tests"}
+    (criterion,) = workspace.verify(tmp_path / "story.md", **places).criteria
+    assert criterion.verdict == "weak"
+    assert "rejected" in criterion.reason
+
+    audit = workspace.audit(tmp_path / "story.md", **places)
+    audit.dismiss("S-1/AC1")
+    assert workspace.verify(tmp_path / "story.md", **places).criteria[0].verdict == "proven"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.verify.projects import verified
+from tests.verify.projects import mutant, verdicts, verified
 
 APP = """
     from flask import Flask, request
@@ -122,3 +122,37 @@ def test_a_status_that_the_code_has_wrong_and_no_test_asserts_is_not_proven(tmp_
 
     assert result.verdict == "weak"
     assert "assert the exact status" in result.reason
+
+
+def test_a_number_that_is_off_by_one_is_not_proven_by_tests_that_skip_it(tmp_path):
+    files = {
+        "app.py": """
+            BANDS = ((70, "high"), (56, "middle"))
+            def band(mark):
+                return next((name for lowest, name in BANDS if mark >= lowest), "low")
+        """,
+        "tests/test_a.py": """
+            from app import band
+            @ac(1)
+            def test_bands():
+                assert [band(mark) for mark in (54, 56, 69, 70)] == ["low", "middle", "middle", "high"]
+        """,
+    }
+    found = verified(tmp_path, files, ["Marks of 55-69 are middle, higher ones high and lower ones low"])
+    assert verdicts(found) == ["weak"]
+    assert mutant(found, 'BANDS = ((70, "high"), (55, "middle"))').charged == ("S-1/AC1",)
+
+
+@pytest.mark.parametrize("text", ["Each ticket SHALL get a unique id", "每張票都有唯一的 id"])
+@pytest.mark.parametrize(("other", "verdict"), [("ticket()", "proven"), ('{"id": ""}', "weak")])
+def test_a_promise_of_uniqueness_needs_two_that_differ(tmp_path, text, other, verdict):
+    files = {
+        "app.py": 'import uuid\ndef ticket():\n    return {"id": str(uuid.uuid4())}',
+        "tests/test_a.py": f"""
+            from app import ticket
+            @ac(1)
+            def test_id():
+                assert ticket()["id"] != {other}["id"]
+        """,
+    }
+    assert verdicts(verified(tmp_path, files, [text])) == [verdict]

@@ -22,6 +22,7 @@ class Fault(StrEnum):
     CLEANING = "cleaning"  # trimming, rounding or a change of case left out
     REFUSAL = "refusal"  # an error that is no longer raised, or a guard removed
     WRITE = "write"  # a change of state left out
+    UNIQUENESS = "uniqueness"  # the same id or token every time
     LOG = "log"
     STATEMENT = "statement"  # any other statement left out
     RESULT = "result"  # nothing returned

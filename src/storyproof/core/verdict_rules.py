@@ -140,6 +140,9 @@ def _judge_strength(to_judge: CriterionToJudge, tests: Sequence[CheckResult], st
         return _Judgement(
             Verdict.WEAK, "its assertions kill no mutant that bears on it; assert the result that it states"
         )
+    if to_judge.doubts and not strength.incomplete:
+        remedy = "mend the test, or dismiss this with `storyproof audit`"
+        return _Judgement(Verdict.WEAK, f"{to_judge.doubts[0].reason}; {remedy}")
     return None
 
 

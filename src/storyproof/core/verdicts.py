@@ -58,7 +58,8 @@ class CriterionToJudge:
     which of its tests was written for another criterion. `had_tests` says that finding none would be a loss.
 
     `unconfirmed` are the tests that are only suggested for it, and `linked_by_model` those that a model confirmed.
-    `findings` are what an audit holds against its tests.
+    `findings` are what an audit holds against its tests. `doubts` are what code would find in tests that have had no
+    audit; they only keep the criterion from being proven.
     """
 
     criterion: Criterion
@@ -69,6 +70,7 @@ class CriterionToJudge:
     unconfirmed: frozenset[str] = frozenset()
     linked_by_model: frozenset[str] = frozenset()
     findings: tuple[AuditFinding, ...] = ()
+    doubts: tuple[AuditFinding, ...] = ()
 
     def trusts(self, test: str) -> bool:
         """Whether someone has said that this test belongs to it, so that the test may help to prove it."""

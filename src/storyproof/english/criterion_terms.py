@@ -10,6 +10,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from storyproof.core.faults import Fault
+from storyproof.core.http import find_statuses, without_statuses
 from storyproof.core.story import Criterion
 from storyproof.english.reading.tokens import tokenise
 from storyproof.english.words import STOP_WORDS, stems
@@ -24,8 +25,17 @@ _PROMISES = {
     Fault.REFUSAL: r"reject|refus|error|invalid|validat|den(y|ie)|forbid|rais|prevent|cannot|not allow|\b4\d\d\b",
     Fault.STATUS: r"status code|http status",
     Fault.CLEANING: r"\btrim|whitespace|sensitiv|(lower|upper).?case|\bround(ed|s)?\b|decimal places|normali|distinct",
+    Fault.UNIQUENESS: r"\bunique|\brandom",
     Fault.LOG: r"\blog(s|ged)?\b(?! ?(in|out|on)\b)",
     Fault.MESSAGE: r"message|\bprint|\bdisplay",
+}
+_CHINESE_PROMISES = {
+    Fault.ORDER: "排序|[升降倒]序",
+    Fault.FILTER: "[筛篩][选選]|[过過][滤濾]|搜[索尋]|分[页頁]",
+    Fault.WRITE: "[创創]建|建立|新增|保存|[储儲]存|[删刪]除|更新|不再存在",
+    Fault.REFUSAL: "拒[绝絕]|[错錯][误誤]",
+    Fault.UNIQUENESS: "唯一|[随隨][机機]",
+    Fault.LOG: "日[志誌]",
 }
 _OF_OUTCOME = (Fault.WRITE, Fault.LOG, Fault.MESSAGE, Fault.REFUSAL)
 _DEFAULT = r"default|omitted|not (provided|given|specified)|\bno \w+ is (provided|given|specified)|unless"
@@ -47,10 +57,6 @@ _IN_CODE = {
     "pagin": "page offset", "total": "sum", "remov": "delete", "identifi": "id", "expir": "exp lifetime ttl",
     "chronolog": "date", "insert": "add", "store": "save append", "hash": "salt", "uniqu": "exists",
 }  # fmt: skip
-_STATUS = re.compile(
-    r"(?<![\d.,$€£])([2-5][0-2]\d)(?!\d|[.,]\d|\s*%)"
-    r"(?! ?(char|byte|item|word|cent|second|minute|hour|day|point|row|record|request|time|[kmg]b|or (more|less|few)))"
-)
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,8 @@ class CriterionTerms:
 
     def for_the_web(self) -> "CriterionTerms":
         """Return a copy in which what reads like an HTTP status is one, and numbers in paths count for nothing."""
-        rest = re.sub(r"/\S*", " ", _STATUS.sub(" ", self.text))
-        statuses = frozenset(Decimal(found[1]) for found in _STATUS.finditer(self.text))
+        rest = re.sub(r"/\S*", " ", without_statuses(self.text))
+        statuses = frozenset(Decimal(found[0]) for found in find_statuses(self.text))
         return replace(self, numbers=tuple(dict.fromkeys(_read_numbers(rest))), statuses=statuses)
 
     def find_named(self, values: Iterable[Decimal | str], *, is_status: bool = False) -> set[Decimal | str]:
@@ -100,7 +106,8 @@ def read_terms(criterion: Criterion) -> CriterionTerms:
     text = criterion.wording.casefold()
     found = _OUTCOME.search(text)
     outcome = text[found.start() :] if found else text
-    promises = {f for f, words in _PROMISES.items() if re.search(words, outcome if f in _OF_OUTCOME else text)}
+    cues = (*_PROMISES.items(), *_CHINESE_PROMISES.items())
+    promises = {fault for fault, words in cues if re.search(words, outcome if fault in _OF_OUTCOME else text)}
     return CriterionTerms(
         text,
         outcome,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from storyproof.core.http import METHODS
 from storyproof.javascript.syntax import (
     FUNCTIONS,
     ancestors,
@@ -20,7 +21,6 @@ from storyproof.javascript.syntax import (
     walk,
 )
 
-_METHODS = {"get", "post", "put", "patch", "delete"}
 _TYPES = {"interface_declaration", "type_alias_declaration", "enum_declaration"}
 _CLASSES = {"class_declaration", "abstract_class_declaration", "class"}
 _VARIABLES = {"lexical_declaration", "variable_declaration"}
@@ -161,7 +161,7 @@ def _find_routes(tree: Node) -> Iterator[tuple[Node, str]]:
     for call in (node for node in walk(tree) if node.type == "call_expression"):
         method, arguments = chain_of(call)[-1], arguments_of(call)
         path = str(next(iter(constant_of(arguments[0])), "")) if len(arguments) > 1 else ""
-        if path.startswith("/") and method in _METHODS:
+        if path.startswith("/") and method in METHODS:
             yield call, f"{method.upper()} {path}"
         elif path.startswith("/") and method in ("use", "route") and arguments[-1].type == "identifier":
             yield call, f"{path} is the prefix of {text_of(arguments[-1])}"

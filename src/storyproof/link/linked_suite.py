@@ -12,6 +12,7 @@ from storyproof.core.links import Link, LinkSource
 from storyproof.core.lock import LinkState, LockedAudit, LockedCriterion, LockedLink, digest
 from storyproof.core.story import Story
 from storyproof.core.verdicts import CriterionToJudge, without_parameters
+from storyproof.link.audit.by_code import audit_by_code
 from storyproof.link.audit.records import renew_audit
 from storyproof.link.described_suite import DescribedSuite, read_suite
 from storyproof.link.linker import Linker, Pair
@@ -40,14 +41,25 @@ class LinkedSuite:
         fresh.linker.adopt_ranking(self.linker)
         return fresh
 
-    def criteria_to_judge(self, *, is_selection: bool = False) -> list[CriterionToJudge]:
-        """Return the stories' criteria, with all that the lock and the links say of them."""
+    def criteria_to_judge(self, *, is_selection: bool = False, with_doubts: bool = False) -> list[CriterionToJudge]:
+        """Return the stories' criteria, with all that the lock and the links say of them.
+
+        A run that can prove a criterion asks for doubts, so that code also looks at tests that have had no audit.
+        """
         linked = {link.criterion for link in self.linker.links if link.source is not LinkSource.MARK and not link.kept}
         criteria = self.linker.with_trust(
             self.locked_suite.criteria_to_judge(self.linker.stories, is_selection=is_selection, linked=linked)
         )
         findings = {name: _undismissed(audit) for name, audit in self.audits().items()}
-        return [replace(one, findings=findings.get(one.criterion.id, ())) for one in criteria]
+        doubts = {
+            name: tuple(audit_by_code(self.linker.criteria[name], tests, amounts=False))
+            for name, tests in self.audited_tests.items()
+            if with_doubts and name not in findings
+        }
+        return [
+            replace(one, findings=findings.get(one.criterion.id, ()), doubts=doubts.get(one.criterion.id, ()))
+            for one in criteria
+        ]
 
     @cached_property
     def audited_tests(self) -> dict[str, list[DescribedTest]]:

@@ -4,14 +4,14 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from storyproof.core.http import METHODS
 from storyproof.core.verdicts import UnreachedCode, UnreachedKind
 from storyproof.errors import InputError
 from storyproof.python import CodeBase
 from storyproof.python.syntax import parse_file
 from storyproof.python.trees import Function, dotted, last_name
 
-_METHODS = ("get", "post", "put", "patch", "delete")
-_VIEW_ACTIONS = (*_METHODS, "list", "create", "retrieve", "update", "partial_update", "destroy")
+_VIEW_ACTIONS = (*METHODS, "list", "create", "retrieve", "update", "partial_update", "destroy")
 _VIEWS = ("View", "ViewSet", "Resource")
 
 
@@ -59,7 +59,7 @@ def _route(function: Function, owner: ast.ClassDef | None, name: str) -> str:
         if verb in ("api_view", "action"):
             return name
         if (
-            verb in (*_METHODS, "route", "api_route", "websocket")
+            verb in (*METHODS, "route", "api_route", "websocket")
             and call.args
             and isinstance(call.args[0], ast.Constant)
         ):

@@ -11,8 +11,9 @@ from storyproof.core.story import Story
 from storyproof.core.values import Call, call_source
 from storyproof.english.reading.drafts import RuleDraft, number_drafts
 from storyproof.english.reading.reader import read_story
+from storyproof.inputs.parts import measure_complexity
 from storyproof.lint.findings import LintCode
-from storyproof.writers.checks.inputs import measure_complexity, measure_margins
+from storyproof.writers.checks.pool import measure_margins
 from storyproof.writers.checks.ruled_target import RuledTarget, list_ruled_targets
 from storyproof.writers.rules.cross_checks import find_contradiction, to_example
 from storyproof.writers.rules.precedence import settle_precedence

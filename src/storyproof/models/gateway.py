@@ -19,21 +19,20 @@ from typing import TypeAlias, TypeVar
 from storyproof.core.progress import OnProgress, Progress, silent
 from storyproof.core.retries import RetryPolicy
 from storyproof.errors import BudgetError, ModelError
-from storyproof.models import choices, http, parsing, prices, privacy, prompt_cache, thinking
+from storyproof.models import choices, http, prices, privacy, prompt_cache, thinking
 from storyproof.models.attempt import POLL_SECONDS, run_attempt
 from storyproof.models.budget import Budget
 from storyproof.models.cache import CachedReply, ReplyCache, cache_key
 from storyproof.models.catalogue import NullProvider, make_provider, no_model
+from storyproof.models.completions import parse_completion, usage_of
 from storyproof.models.provider import Completion, Outage, Provider
 from storyproof.models.request import (
     CallRecord,
     ContextOverflow,
     DryRun,
     Exchange,
-    MalformedReply,
     ModelInfo,
     PlannedCall,
-    RefusedReply,
     Reply,
     Request,
     TruncatedReply,
@@ -263,7 +262,7 @@ class Gateway:
     ) -> Reply:
         usage = Usage(cached_calls=1, saved_seconds=hit.seconds, saved_cpu_seconds=hit.cpu_seconds)
         reply = dataclasses.replace(
-            _parse_completion(request, options, Completion(hit.text, steps=hit.steps), usage), cached=True
+            parse_completion(request, options, Completion(hit.text, steps=hit.steps), usage), cached=True
         )
         self._exchanges.append(Exchange(self.name, request, options, reply))
         if on_token:
@@ -379,13 +378,13 @@ class Gateway:
             raise
         finally:
             self.budget.settle(reserved, charge)
-        return _RawAnswer(done, _usage_of(self._provider, done, charge, time.monotonic() - started), room)
+        return _RawAnswer(done, usage_of(self._provider, done, charge, time.monotonic() - started), room)
 
     def _parse_and_log(self, pending: _PendingCall, answer: _RawAnswer) -> Reply:
         """Parse a completion, and add it to the transcript whether or not it is usable."""
         request, options, completion, usage = pending.request, pending.options, answer.completion, answer.usage
         try:
-            reply = _parse_completion(request, options, completion, usage, answer.room)
+            reply = parse_completion(request, options, completion, usage, answer.room)
         except UnusableReply as error:
             usage = dataclasses.replace(usage, unusable_calls=1, truncated_calls=int(isinstance(error, TruncatedReply)))
             raw = Reply(completion.text, None, usage, completion.stop_reason)
@@ -440,44 +439,3 @@ class Gateway:
         if self._closed:
             raise BudgetError("cancelled", "the work was cancelled")
         self.budget.check()
-
-
-def _usage_of(provider: Provider, done: Completion, charge: float | None, seconds: float) -> Usage:
-    usage = Usage(1, 0, None, None, charge, seconds, done.cpu_seconds)
-    if (tokens := done.tokens) is None:
-        return usage
-    return dataclasses.replace(
-        usage,
-        input_tokens=tokens.input,
-        output_tokens=tokens.output,
-        thinking_tokens=tokens.thinking,
-        cache_read_tokens=tokens.cache_read,
-        cache_write_tokens=tokens.cache_write,
-        cache_saved_usd=prices.cache_saving(provider, tokens),
-    )
-
-
-def _parse_completion(
-    request: Request, options: tuple[str, ...], completion: Completion, usage: Usage, room: int = 0
-) -> Reply:
-    """Return the reply in a completion. Raise `UnusableReply` if it was refused, cut off or malformed."""
-    text = completion.text
-    if completion.stop_reason == "invalid":
-        raise MalformedReply("malformed_reply", "the provider could not hold the reply to its schema; try again", text)
-    if completion.stop_reason == "refusal":
-        raise RefusedReply("model_refused", "the model declined to answer; reword the story or use another model", text)
-    cut_on_purpose = options and request.grammar  # the first token names the option
-    answer = parsing.without_reasoning(text)
-    stopped = parsing.before_stop(answer, request.stop)  # not every provider heeds every stop
-    if completion.stop_reason == "length" and not cut_on_purpose and stopped == answer:
-        message = f"the model's reply was cut off at its cap of {request.max_tokens} tokens"
-        if room:
-            message += f" and {room} for thinking; lower models.effort, raise models.thinking_tokens, or ask for less"
-        else:
-            message += "; raise the cap or ask for less"
-        raise TruncatedReply("reply_truncated", message, text)
-    if options:
-        return Reply(text, choices.option_probabilities(options, text, completion.steps), usage)
-    if request.schema is not None:
-        return Reply(text, parsing.read_json(text, request.schema), usage)
-    return Reply(stopped, None, usage)

@@ -235,7 +235,7 @@ def _compares_nothing(left: ast.expr, operator: ast.cmpop, right: ast.expr, name
     if isinstance(right, ast.Call) and last_name(right) == "approx" and right.args:
         right = right.args[0]
     if ast.dump(left) == ast.dump(right) or _is_same_result(left, right, names):
-        return True
+        return not isinstance(operator, ast.NotEq | ast.IsNot | ast.Lt | ast.Gt)  # two calls may be meant to differ
     left, right = _resolve_name(left, names), _resolve_name(right, names)
     if isinstance(operator, ast.IsNot | ast.NotEq):
         return ast.unparse(right) in ("None", "object()", "...", "NotImplemented")

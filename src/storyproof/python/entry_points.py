@@ -11,6 +11,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from storyproof.core.http import METHODS
 from storyproof.errors import InputError
 from storyproof.python import CodeBase, SourceFile, find_code, read_source
 from storyproof.python.import_roots import has_file, is_name
@@ -86,7 +87,7 @@ _AUXILIARY_FOLDERS = {
 }
 _PARSERS = {"argparse", "click", "typer", "fire", "docopt", "cyclopts", "optparse"}
 _ADDS_ROUTES = {
-    "route", "get", "post", "put", "patch", "delete", "include_router", "register_blueprint", "add_url_rule", "mount",
+    *METHODS, "route", "include_router", "register_blueprint", "add_url_rule", "mount",
     "add_api_route", "add_middleware", "exception_handler", "errorhandler",
 }  # fmt: skip
 

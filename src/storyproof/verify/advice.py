@@ -15,6 +15,7 @@ _REMEDIES = {
     Fault.WRITE: "read the state back afresh, and assert that it has changed",
     Fault.REFUSAL: "try something that only this check refuses, and assert the refusal",
     Fault.CLEANING: "use an input that `{code}` changes, and assert the result",
+    Fault.UNIQUENESS: "make two, and assert that they differ",
     Fault.LOG: "assert what is logged",
     Fault.MESSAGE: "assert the message",
     Fault.FIELD: "assert the field {code}",

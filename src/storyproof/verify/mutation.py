@@ -209,7 +209,8 @@ class MutationRun:
 
     def _unrelated_mutants(self, relevant_to: Collection[Mutant]) -> Iterator[Mutant]:
         """Yield as many of the other mutants as are cheap, each statement's first before any statement's second."""
-        is_quick = (
+        # Where there are rules these can weaken a criterion, and a verdict must not depend on how busy the machine is.
+        is_quick = self._covering is not None or (
             sum(test.seconds for test in self._stable_tests) < _QUICK_TEST_SECONDS * len(self._stable_tests) + 0.05
         )
         runs = (

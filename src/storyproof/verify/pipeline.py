@@ -144,7 +144,7 @@ def run_and_judge(
         settings = adjust_settings_for_service(project.settings, locked_suite.files().values())
         runner = stack.enter_context(open_runners(project, settings, tested, linked.linker))
         verification = run_verification(
-            linked.criteria_to_judge(),
+            linked.criteria_to_judge(with_doubts=settings.verify.mutation),
             runner,
             links=linked.linker.for_run(),
             provenance=lambda test: locked_suite.provenance(locked_suite.id_of(test)),

@@ -178,7 +178,8 @@ class CriterionMutants:
         self.is_narrow = not is_web and files.total() <= (_NARROW_FILE if len(files) == 1 else _NARROW_PACKAGE)
         found = {abs(value) for match in self._matches for value in match.shared_values if isinstance(value, Decimal)}
         # The code may have such a number in other units, or have it wrong.
-        self._has_unmatched_number = any(found.isdisjoint(forms) for forms in terms.numbers if forms != {0})
+        self._unmatched = {n for forms in terms.numbers if forms != {0} and found.isdisjoint(forms) for n in forms}
+        self._has_unmatched_number = bool(self._unmatched)
         guards = (match for match in self._matches if match.is_taken and is_refusal(match.mutant))
         self._best_guard = max((len(match.shared_words | match.nearby_words) for match in guards), default=0)
         self._vocabulary = frozenset[str]().union(*(match.shared_words | match.nearby_words for match in self._matches))
@@ -188,7 +189,7 @@ class CriterionMutants:
         self.deciding = {
             match.mutant
             for match in self._matches
-            if not self._is_unspecified(match) and self._is_deciding_match(match)
+            if self._may_be_mended(match) or (not self._is_unspecified(match) and self._is_deciding_match(match))
         }
         computing = (
             match for match in (*self._matches, *self._hooks) if match.is_used and match.mutant.fault in _LOGIC
@@ -322,6 +323,16 @@ class CriterionMutants:
         is_stated = self._terms.quotes(text) or is_shown or any(match.mutant.fault is Fault.MESSAGE for match in used)
         is_outcome = text in self._terms.outcome_text or (is_shown and Fault.WRITE in self._terms.promises)
         return bool(used) and is_outcome and is_stated
+
+    def _may_be_mended(self, match: _Match) -> bool:
+        """Return whether the mutant gives the code a number that the criterion names and the code has nowhere.
+
+        If no test tells the two apart, it may be the code that is off by one.
+        """
+        mutant = match.mutant
+        is_near = match.is_used and (self.is_narrow or bool(match.shared_words))
+        written = re.fullmatch(r'\W*(\d+(?:\.\d+)?)"?', mutant.replacement) if mutant.fault is Fault.NUMBER else None
+        return is_near and written is not None and Decimal(written[1]) in self._unmatched - {1}
 
     def _is_unspecified(self, match: _Match) -> bool:
         """Return whether the mutant could only show where the criterion gives no answer."""

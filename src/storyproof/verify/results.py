@@ -22,7 +22,7 @@ def check_reported(
     linked = LinkedSuite(locked_suite, stories, joined.suite)
     runner = ReportedRunner(project.root, joined.suite.folder, results, joined.ids, joined.suite.tests)
     verification = verify(
-        linked.criteria_to_judge(),
+        linked.criteria_to_judge(with_doubts=True),
         runner,
         links=linked.linker.for_run(),
         provenance=lambda test: locked_suite.provenance(locked_suite.id_of(test)),

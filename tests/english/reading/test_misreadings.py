@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from storyproof.inputs.constraints import read_stated_limits
 from storyproof.lint import LintCode, lint_story
-from storyproof.writers.checks.constraints import read_stated_limits
 from storyproof.writers.checks.planning import plan_checks
 from storyproof.writers.checks.rendering import render
 from storyproof.writers.internal_errors import contain_errors

@@ -9,9 +9,9 @@ from decimal import Decimal
 import pytest
 
 from storyproof.core.faults import Fault
+from storyproof.inputs import drawing
 from storyproof.runners.pytest import idioms
 from storyproof.runners.pytest.mutators import find_edits
-from storyproof.runners.pytest.search import inputs
 
 
 def mutants(text):
@@ -33,6 +33,7 @@ def changed_lines(text):
         ("return min(n, m)", {"return max(n, m)"}),
         ('return Decimal("0.075")', {'return Decimal("0.076")', 'return Decimal("0.074")'}),
         ('return "é" if n else "b"', {'return "é" if True else "b"', "return \"é\" if n else 'XXb'"}),
+        ("return len(n) != 4", {"return len(n) < 4", "return len(n) > 4"}),
         ("n -= m", {"n += m", "pass"}),
         ("m.append(n)", {"pass"}),
         ("raise Refused(404)", {"pass", "raise Refused(405)"}),
@@ -87,7 +88,7 @@ def test_an_operator_in_a_comment_is_not_the_one_mutated():
 
 
 def test_every_mutant_of_real_code_is_a_different_valid_module():
-    text = inspect.getsource(inputs.Inputs._number) + "    def g(a):\n        if(a)or-a:return-a\n        return[a]\n"
+    text = inspect.getsource(drawing.Inputs._number) + "    def g(a):\n        if(a)or-a:return-a\n        return[a]\n"
     found = mutants(text)
     trees = {ast.dump(ast.parse(mutant.source)) for mutant in found}
     assert len(trees) == len(found) > 50

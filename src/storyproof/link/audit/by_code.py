@@ -32,8 +32,11 @@ _SPELLED_OUT = {Expects.STATUS, Expects.EXCEPTION, Expects.TEXT, Expects.NUMBER,
 _ANY_EXCEPTION = {"Exception", "BaseException", "Error"}
 
 
-def audit_by_code(criterion: Criterion, tests: Sequence[DescribedTest]) -> list[AuditFinding]:
-    """Return the findings on a criterion's tests. What none of them checks is held against the first."""
+def audit_by_code(criterion: Criterion, tests: Sequence[DescribedTest], *, amounts: bool = True) -> list[AuditFinding]:
+    """Return the findings on a criterion's tests. What none of them checks is held against the first.
+
+    Leave `amounts` to mutants where there are any, since a test may check a rate without spelling it.
+    """
     is_web = any(test.requests or asserted_statuses(test) for test in tests)
     linked = CriterionTests(tests, read_expectations(criterion.text, is_web=is_web), frozenset(stems(criterion.text)))
     findings = [finding for test in tests for finding in _find_mocked(criterion, test)]
@@ -47,7 +50,7 @@ def audit_by_code(criterion: Criterion, tests: Sequence[DescribedTest]) -> list[
             *findings,
             AuditFinding(tests[0].id, criterion.id, FindingKind.UNCHECKED, "its tests check no value", quote),
         ]
-    for expectation in linked.expected:
+    for expectation in (one for one in linked.expected if amounts or one.kind is not Expects.NUMBER):
         is_met = linked.checks(expectation)
         if against := next(_find_contradictions(expectation, linked, is_met), None):
             test, assertion = against

@@ -169,7 +169,7 @@ def _has_number(expectation: Expectation, linked: CriterionTests) -> bool:
 def _nears_limit(expectation: Expectation, linked: CriterionTests) -> bool:
     literals = linked.literals
     used = numbers_in([*literals, *linked.checked, *(len(text) for text in literals if isinstance(text, str))])
-    is_near = any(abs(one - form) <= (1 if form > 1 else 0) for form in _forms(expectation) for one in used)
+    is_near = any(abs(one - form) <= (form > 1 or form == int(form)) for form in _forms(expectation) for one in used)
     constants = (name for test in linked.tests for name in test.names if _CONSTANT_NAME.fullmatch(name))
     is_spanned = any(_draws_across(test, Decimal(expectation.value)) for test in linked.tests)
     return is_near or is_spanned or any(map(linked.may_hold_a_value, constants))

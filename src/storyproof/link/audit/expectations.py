@@ -17,7 +17,8 @@ from storyproof.english.words import stems
 _CHARACTERS_READ, _MOST_NUMBERS = 4_000, 40
 _OUTCOME = re.compile(r"\bthen\b|→|那么|那麼|则|則", re.I)
 _VERB = re.compile(
-    r"\b(?:shall|should|must|will|returns?|raises?|throws?|responds?|gives?|gets?|costs?|pays?|ships?|is|are)\b|应|應",
+    r"\b(?:shall|should|must|will|returns?|raises?|throws?|responds?|gives?|gets?|costs?|pays?|ships?)\b|应|應"
+    r"|(?<!that )(?<!which )\b(?:is|are)\b",
     re.I,
 )
 _EXAMPLE = re.compile(
@@ -67,7 +68,7 @@ _IDENTIFIER = re.compile(r"(?![A-Z\d_]+$)[A-Za-z_]\w*(?:\.\w*_\w*)?")
 _PLACEHOLDER = re.compile(r"YY|DD|HH|XX|NN")
 _LIMIT_BEFORE = re.compile(
     r"(?:at (?:least|most)|than|up to|over|under|above|below|exceed\w*|within|between|maximum|minimum|limit|max|min"
-    r"|after|[<>]=?|[≤≥])(?: of| is)?[ :$€£]*$",
+    r"|outside|(?:between|outside) \S+ (?:and|to)|after|[<>]=?|[≤≥])(?: of| is)?[ :$€£]*$",
     re.I,
 )
 _LIMIT_AFTER = re.compile(r"\S*(?: \w+)? or (?:more|less|fewer|over|under|above|below|older|younger|longer)\b", re.I)

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from tree_sitter import Node
 
 from storyproof.core.described_tests import DescribedFile, DescribedRequest, DescribedTest, Relation
+from storyproof.core.http import METHODS
 from storyproof.errors import InputError
 from storyproof.javascript.generated_header import has_seal
 from storyproof.javascript.syntax import (
@@ -29,7 +30,6 @@ from storyproof.javascript.syntax import (
 from storyproof.javascript.tests import ScriptBlock, ScriptTest, find_tests, opening_comments
 from storyproof.link.javascript.assertions import ScriptAssertionReader
 
-_METHODS = {"get", "post", "put", "patch", "delete", "head", "options"}
 _REPLACES = re.compile(r"mock(Return|Resolved|Rejected|Implementation)")
 _OF_THE_FRAMEWORK = {"it", "test", "expect", "vi", "jest", "fc"}
 
@@ -152,14 +152,14 @@ def _helpers(own: list[Node], values: Mapping[str, Node]) -> dict[str, Node]:
 def _requests(call: Node, values: Mapping[str, Node]) -> Iterator[DescribedRequest]:
     """Yield the request of `request(app).get("/x")`, `fetch(url, { method })` or `app.inject({ method, url })`."""
     last, arguments = chain_of(call)[-1], arguments_of(call)
-    if not arguments or last not in (*_METHODS, "fetch", "inject", "request"):
+    if not arguments or last not in (*METHODS, "fetch", "inject", "request"):
         return
     pairs = (pair for node in arguments if node.type == "object" for pair in node.named_children)
     options = {text_of(child_of(pair, "key")): value for pair in pairs if (value := child_of(pair, "value"))}
     target = options.get("url", arguments[0]) if arguments[0].type == "object" else arguments[0]
     address = template_of(values.get(text_of(target), target), "{}")
     path = re.sub(r"^(\{\}|https?://[^/]*)", "", address).partition("?")[0]
-    method = last if last in _METHODS else template_of(options["method"], "") if "method" in options else "get"
+    method = last if last in METHODS else template_of(options["method"], "") if "method" in options else "get"
     if path.startswith("/"):
         yield DescribedRequest(method.upper(), path)
 

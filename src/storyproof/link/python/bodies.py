@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from storyproof.core.described_tests import Assertion, Constant, DescribedRequest, Relation
+from storyproof.core.http import METHODS
 from storyproof.core.lock import digest
 from storyproof.link.python.assertions import AssertionReader, constant_of
 from storyproof.link.python.source_text import SourceText
 from storyproof.python.trees import Function, dotted, last_name
 
-_METHODS = {"get", "post", "put", "patch", "delete", "head", "options"}
 _PATCHERS = {"patch", "setattr", "object", "multiple"}
 _RUNNER_DECORATORS = {"settings", "timeout", "flaky"}
 
@@ -94,7 +94,7 @@ def _values(nodes: list[ast.AST], constants: Mapping[str, ast.expr]) -> dict[str
 
 
 def _request(call: ast.Call, values: Mapping[str, ast.expr]) -> Iterator[DescribedRequest]:
-    if isinstance(call.func, ast.Attribute) and call.func.attr in _METHODS and call.args:
+    if isinstance(call.func, ast.Attribute) and call.func.attr in METHODS and call.args:
         path = _path(call.args[0], values).removeprefix("{}").partition("?")[0]
         if path.startswith("/") or "client" in dotted(call.func.value).lower():
             yield DescribedRequest(call.func.attr.upper(), path)

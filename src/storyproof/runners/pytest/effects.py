@@ -6,8 +6,8 @@ A search for inputs sees only arguments and results. Where such a line runs, fin
 import ast
 from collections.abc import Collection
 
+from storyproof.python.nodes import header_nodes, is_logging
 from storyproof.python.trees import Function, dotted, header_lines, last_name
-from storyproof.runners.pytest.syntax import header_nodes, is_logging
 
 _PURE_MODULES = {
     "__future__", "abc", "base64", "bisect", "calendar", "collections", "copy", "dataclasses", "datetime", "decimal",

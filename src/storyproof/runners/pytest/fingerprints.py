@@ -14,7 +14,7 @@ from pathlib import Path
 
 from storyproof.python.trees import Function
 from storyproof.runners.cache import digest
-from storyproof.runners.pytest.mutators import Edit
+from storyproof.runners.pytest.edits import Edit
 from storyproof.runners.pytest.parsed_module import ParsedModule
 from storyproof.sandbox.results import Lines
 

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import lru_cache
-from http import HTTPMethod, HTTPStatus
+from http import HTTPStatus
 from pathlib import PurePath
 
 from storyproof.core.faults import Fault
+from storyproof.core.http import METHODS
+from storyproof.python.nodes import constants, is_logging, is_text
 from storyproof.python.trees import Function, dotted, last_name
-from storyproof.runners.pytest.syntax import constants, is_logging, is_text
 
 TEXTUAL = (Fault.TEXT, Fault.MESSAGE, Fault.FIELD)
 DESCRIPTIONS = {
@@ -29,7 +30,7 @@ _WRITES = re.compile(
 _CHECKS = re.compile(r"_*(abort|validate|check|ensure|require|verify|assert|raise|authori[sz]e|is_valid|full_clean)")
 _GUARDS = re.compile(r"requir|auth|permi|admin|login|role|limit|throttl|protect|atomic", re.IGNORECASE)
 _REGISTRATIONS = {
-    "route", "get", "post", "put", "patch", "delete", "head", "options", "api_route", "websocket", "api_view", "action",
+    *METHODS, "route", "api_route", "websocket", "api_view", "action",
     "command", "group", "option", "argument", "validates", "validator", "field_validator", "model_validator",
     "on_event", "middleware", "listens_for", "receiver", "task",
 }  # fmt: skip
@@ -39,6 +40,10 @@ _INCIDENTAL_DECORATORS = {
 _CLEANINGS = {"strip", "lstrip", "rstrip", "lower", "upper", "title", "casefold", "capitalize", "quantize", "distinct"}
 _RECORDS = {"dict", "values", "create", "update", "replace", "bind", "bind_contextvars"}
 _FILTERS = {"filter", "filter_by", "where", "exclude"}
+_RANDOM_VALUES = {
+    **dict.fromkeys(("uuid1", "uuid4", "uuid7"), "__import__('uuid').UUID(int=1, version=4)"),
+    **dict.fromkeys(("token_hex", "token_urlsafe", "get_random_string"), repr("a1" * 16)),
+}
 _OPPOSITE_ORDERS = {"asc": "desc", "desc": "asc", "ASC": "DESC", "DESC": "ASC"}
 _START_UP = re.compile(
     r"_*((create|make|build|get|init)_?(app|application|settings|config|engine|logger|db|database|session)"
@@ -97,7 +102,7 @@ def has_default_status(route: ast.Call, handler: Function) -> bool:
     """Return whether a FastAPI route answers 200 because neither its decorator nor its handler gives a status."""
     is_given = any(keyword.arg in ("status_code", None) for keyword in route.keywords)
     has_response = any(_STARLETTE_RESPONSES.fullmatch(last_name(part)) for part in ast.walk(handler))
-    is_route = last_name(route).upper() in HTTPMethod.__members__ and bool(route.args)
+    is_route = last_name(route) in METHODS and bool(route.args)
     return is_route and not (is_given or has_response)
 
 
@@ -152,7 +157,7 @@ def _has_value(name: str, before: ast.stmt, function: Function) -> bool:
 def changed_calls(
     call: ast.Call, source: Callable[[ast.expr | ast.keyword], str]
 ) -> Iterator[tuple[ast.expr, str, Fault]]:
-    """Yield a part of a call that orders, filters or cleans, with the text that makes it wrong."""
+    """Yield a part of a call that orders, sums, filters, cleans or draws an id, with the text that makes it wrong."""
     name = last_name(call.func)
     arguments: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
     owner = source(call.func.value) if isinstance(call.func, ast.Attribute) else ""
@@ -163,6 +168,10 @@ def changed_calls(
         yield call, f"{start}{name}({', '.join([*map(source, arguments), 'reverse=True'])})", Fault.ORDER
     elif name == "sum" and (owner == "func" or not owner) and len(arguments) == 1:
         yield call.func, f"{start}max", Fault.ARITHMETIC
+    elif name in ("min", "max") and owner == "func":
+        yield call.func, f"{start}sum", Fault.ARITHMETIC
+    elif name in _RANDOM_VALUES:
+        yield call, _RANDOM_VALUES[name], Fault.UNIQUENESS
     elif name == "reversed" and not owner:
         yield call.func, "iter", Fault.ORDER
     elif name == "order_by" and call.args and isinstance(first := call.args[0], ast.Attribute):

@@ -1,24 +1,19 @@
-"""Makes small faults in a module. Each is spliced into the text, so that the rest of the file stays as it is."""
+"""Lists the small faults that can be made in a module, by walking its statements and expressions."""
 
 import ast
-import bisect
 import contextlib
 import copy
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from decimal import Decimal
-from itertools import accumulate
-from typing import TypeAlias
 
 from storyproof.core.faults import Fault
+from storyproof.python.nodes import constants, decimal_text, is_docstring, is_logging, is_printing, is_text
 from storyproof.python.trees import Function, dotted, header_lines, last_name, lines_of
 from storyproof.runners.pytest import idioms
+from storyproof.runners.pytest.edits import Edit, EditContext, Editor, Values, first_line
 from storyproof.runners.pytest.pragmas import excluded_lines
-from storyproof.runners.pytest.syntax import constants, decimal_text, is_docstring, is_logging, is_printing, is_text
-
-_Node: TypeAlias = ast.stmt | ast.expr | ast.pattern | ast.keyword
-_Values: TypeAlias = set[Decimal | str]
 
 _SPELLING: dict[type[ast.AST], str] = {
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
@@ -32,72 +27,9 @@ _SWAPS = {
     "+": ("-",), "-": ("+",), "*": ("/",), "/": ("*",), "//": ("*", "/"), "%": ("//",), "**": ("*",),
     "&": ("|",), "|": ("&",), "^": ("&",), "<<": (">>",), ">>": ("<<",),
 }  # fmt: skip
+_ONE_SIDED = {"==": ("<=", ">="), "!=": ("<", ">")}
 _OPPOSITE_CALLS = {"min": "max", "max": "min", "any": "all", "all": "any", "ceil": "floor", "floor": "ceil"}
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
-_LONGEST_CONTEXT = 300
-
-
-@dataclass(frozen=True)
-class Edit:
-    """One change to a module's text, from offset `start` to `end`.
-
-    `lines` are those of the statement that holds it, `entry` is the first line of its function's body, and `branch`
-    the first that its condition leads to. `declares` is the function or class to whose decorators, parameters or fields
-    it belongs. `is_script` marks what only runs under `if __name__ == "__main__"`. The rest is as in `Mutant`.
-    """
-
-    original: str = field(repr=False)
-    start: int
-    end: int
-    text: str
-    fault: Fault
-    lines: range
-    expression: tuple[int, int]
-    values: frozenset[Decimal | str]
-    function: str = ""
-    declares: str = ""
-    context: str = ""
-    label: str = ""
-    scope: str = ""
-    consequence: str = ""
-    entry: int = 0
-    branch: int = 0
-    is_default: bool = False
-    is_plumbing: bool = False
-    is_script: bool = False
-    only_if_targeted: bool = False
-
-    @property
-    def source(self) -> str:
-        """The whole module with the change made."""
-        return self.original[: self.start] + self.text + self.original[self.end :]
-
-    @property
-    def diff(self) -> str:
-        """The changed lines, before and after."""
-        before = self.original[self.original.rfind("\n", 0, self.start) + 1 : self.start]
-        line_end = self.original.find("\n", self.end)
-        after = self.original[self.end : line_end if line_end >= 0 else None]
-        sides = (("-", self.original[self.start : self.end]), ("+", self.text))
-        return "\n".join(sign + line for sign, text in sides for line in (before + text + after).split("\n"))
-
-
-@dataclass(frozen=True)
-class _Context:
-    """Where in the tree the finder is. `labels` are the names, keys and keywords to which `expression` is given."""
-
-    lines: range
-    expression: _Node
-    names: tuple[str, ...] = ()
-    route: str = ""
-    function: Function | None = None
-    declares: str = ""
-    labels: str = ""
-    branch: tuple[ast.stmt, ...] = ()
-    is_default: bool = False
-    is_plumbing: bool = False
-    is_script: bool = False
-    only_if_targeted: bool = False
 
 
 def find_edits(text: str, tree: ast.Module, ran: Collection[int] | None = None) -> list[Edit]:
@@ -105,29 +37,24 @@ def find_edits(text: str, tree: ast.Module, ran: Collection[int] | None = None) 
 
     With the lines that `ran`, the bodies of functions that were never entered are left out.
     """
-    finder, excluded = _EditFinder(text, tree, ran), excluded_lines(text, tree)
-    found = (edit for node in tree.body for edit in finder.statement(node, _Context(range(0), node)))
+    editor, excluded = Editor(text, tree), excluded_lines(text, tree)
+    finder = _EditFinder(editor, tree, ran)
+    found = (edit for node in tree.body for edit in finder.statement(node, EditContext(range(0), node)))
     distinct: dict[tuple[int, int, str], Edit] = {}
     for edit in found:
-        if text[edit.start : edit.end] != edit.text and finder.line_at(edit.start) not in excluded:
+        if text[edit.start : edit.end] != edit.text and editor.line_at(edit.start) not in excluded:
             distinct.setdefault((edit.start, edit.end, edit.text), edit)
     return sorted(distinct.values(), key=lambda edit: edit.start)
 
 
 class _EditFinder:
-    def __init__(self, text: str, tree: ast.Module, ran: Collection[int] | None = None) -> None:
-        self._text = text
-        self._ran = ran
-        self._lines = text.split("\n")
-        self._starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
+    def __init__(self, editor: Editor, tree: ast.Module, ran: Collection[int] | None = None) -> None:
+        self._editor, self._ran = editor, ran
+        self._swap, self._source = self._editor.swap, self._editor.source
         self._messages = idioms.message_names(tree)
-        self._named = idioms.named_constants(tree)
         self._is_fastapi = idioms.imports_fastapi(tree)
 
-    def line_at(self, offset: int) -> int:
-        return bisect.bisect_right(self._starts, offset)
-
-    def statement(self, node: ast.stmt, outer: _Context) -> Iterator[Edit]:
+    def statement(self, node: ast.stmt, outer: EditContext) -> Iterator[Edit]:
         if _is_inert(node):
             return
         place = replace(outer, lines=header_lines(node), expression=node, labels="", branch=())
@@ -141,7 +68,7 @@ class _EditFinder:
                 yield self._swap(node, "pass", fault, place)
             yield from self._parts(node, place)
 
-    def _parts(self, node: ast.stmt, place: _Context) -> Iterator[Edit]:
+    def _parts(self, node: ast.stmt, place: EditContext) -> Iterator[Edit]:
         match node:
             case ast.Raise(exc=error):
                 yield from self._error(error, place) if isinstance(error, ast.Call) else ()
@@ -168,7 +95,9 @@ class _EditFinder:
                     yield self._swap(node.value, "None", Fault.RESULT, place)
                 yield from self._children(node, place)
 
-    def _assignment(self, node: ast.stmt, target: ast.expr, value: ast.expr | None, place: _Context) -> Iterator[Edit]:
+    def _assignment(
+        self, node: ast.stmt, target: ast.expr, value: ast.expr | None, place: EditContext
+    ) -> Iterator[Edit]:
         place = replace(place, only_if_targeted=place.only_if_targeted or last_name(target) in self._messages)
         labelled = replace(place, labels=self._source(target))
         if isinstance(node, ast.AnnAssign) and not place.function:
@@ -179,7 +108,7 @@ class _EditFinder:
         elif value:
             yield from self._default(value, labelled) if place.is_default else self._expression(value, labelled)
 
-    def _output(self, node: ast.stmt, place: _Context) -> Iterator[Edit]:
+    def _output(self, node: ast.stmt, place: EditContext) -> Iterator[Edit]:
         """Mutate a statement that prints or logs: that may be a program's result, or promised by a story."""
         if isinstance(node, ast.If):
             yield from self._parts(node, replace(place, only_if_targeted=place.only_if_targeted or is_logging(node)))
@@ -194,7 +123,7 @@ class _EditFinder:
                 replace(e, only_if_targeted=True) if e.fault in (Fault.MESSAGE, Fault.TEXT) else e for e in edits
             )
 
-    def _error(self, error: ast.Call, place: _Context) -> Iterator[Edit]:
+    def _error(self, error: ast.Call, place: EditContext) -> Iterator[Edit]:
         """Mutate an exception's arguments. Only a bare number, such as a status code, is more than its message."""
         for argument in (*error.args, *(keyword.value for keyword in error.keywords)):
             if status := idioms.status_of(argument):
@@ -206,7 +135,7 @@ class _EditFinder:
             elif is_text(argument) or isinstance(argument, ast.Dict):
                 yield self._swap(argument, "'XX'", Fault.MESSAGE, replace(place, only_if_targeted=True))
 
-    def _case(self, case: ast.match_case, place: _Context) -> Iterator[Edit]:
+    def _case(self, case: ast.match_case, place: EditContext) -> Iterator[Edit]:
         arm = replace(place, expression=case.pattern, branch=tuple(case.body))
         if case.guard:
             yield from self._forced(case.guard, (True, False), replace(arm, expression=case.guard))
@@ -224,10 +153,10 @@ class _EditFinder:
                 case ast.MatchOr(patterns=choices):
                     for dropped in choices:
                         kept = " | ".join(f"({self._source(choice)})" for choice in choices if choice is not dropped)
-                        yield self._swap(pattern, kept, Fault.NEVER, arm, self._values(dropped))
+                        yield self._swap(pattern, kept, Fault.NEVER, arm, self._editor.values(dropped))
         yield from (edit for statement in case.body for edit in self.statement(statement, place))
 
-    def _definition(self, node: Function | ast.ClassDef, outer: _Context) -> Iterator[Edit]:
+    def _definition(self, node: Function | ast.ClassDef, outer: EditContext) -> Iterator[Edit]:
         names = (*outer.names, node.name)
         first = min(part.lineno for part in (node, *node.decorator_list))
         place = replace(
@@ -245,10 +174,10 @@ class _EditFinder:
             yield from self._class_body(node, replace(place, declares=header.declares))
         else:
             yield from self._parameters(node.args, header)
-            body = node.body if self._ran is None or _first_line(node.body) in self._ran else ()
+            body = node.body if self._ran is None or first_line(node.body) in self._ran else ()
             yield from (edit for inner in body for edit in self.statement(inner, replace(place, declares="")))
 
-    def _class_body(self, node: ast.ClassDef, place: _Context) -> Iterator[Edit]:
+    def _class_body(self, node: ast.ClassDef, place: EditContext) -> Iterator[Edit]:
         for statement in node.body:
             inner = replace(place, is_default=idioms.is_field(statement))
             yield from self.statement(statement, replace(inner, only_if_targeted=idioms.is_wording(statement, node)))
@@ -257,7 +186,7 @@ class _EditFinder:
                 name = self._source(statement).partition("=")[0].partition(":")[0].strip()
                 yield replace(self._swap(statement, "pass", Fault.FIELD, lone, {name}), context=name)
 
-    def _parameters(self, parameters: ast.arguments, place: _Context) -> Iterator[Edit]:
+    def _parameters(self, parameters: ast.arguments, place: EditContext) -> Iterator[Edit]:
         positional = [*parameters.posonlyargs, *parameters.args]
         defaults = [*[None] * (len(positional) - len(parameters.defaults)), *parameters.defaults]
         pairs = zip([*positional, *parameters.kwonlyargs], [*defaults, *parameters.kw_defaults], strict=True)
@@ -268,7 +197,7 @@ class _EditFinder:
             if default:
                 yield from self._default(default, replace(labelled, expression=default, is_default=True))
 
-    def _default(self, value: ast.expr, place: _Context) -> Iterator[Edit]:
+    def _default(self, value: ast.expr, place: EditContext) -> Iterator[Edit]:
         """Mutate a default value. In `Field(5, le=20)` only the 5 is a default."""
         if not isinstance(value, ast.Call) or decimal_text(value):
             yield from self._expression(value, place)
@@ -276,7 +205,7 @@ class _EditFinder:
         yield from (edit for argument in value.args for edit in self._expression(argument, place))
         yield from (e for keyword in value.keywords for e in self._keyword(keyword, replace(place, is_default=False)))
 
-    def _annotation(self, node: ast.expr, place: _Context) -> Iterator[Edit]:
+    def _annotation(self, node: ast.expr, place: EditContext) -> Iterator[Edit]:
         """Mutate the calls in an annotation, as in `Annotated[int, Field(le=20)]` or `conint(le=20)`."""
         if isinstance(node, ast.Call):
             yield from self._expression(node, place)
@@ -286,7 +215,7 @@ class _EditFinder:
             inner = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
             yield from (edit for child in inner for edit in self._annotation(child, place))
 
-    def _decorator(self, node: ast.expr, place: _Context) -> Iterator[Edit]:
+    def _decorator(self, node: ast.expr, place: EditContext) -> Iterator[Edit]:
         if idioms.is_guard(node):
             yield self._swap(node, "(lambda function: function)", Fault.REFUSAL, place)
         if isinstance(node, ast.Call) and not idioms.is_incidental_decorator(node):
@@ -297,7 +226,7 @@ class _EditFinder:
                 path, targeted = node.args[-1], replace(place, only_if_targeted=True)
                 yield self._swap(path, f"{self._source(path)}, status_code=201", Fault.STATUS, targeted, {Decimal(200)})
 
-    def _children(self, node: ast.AST, place: _Context) -> Iterator[Edit]:
+    def _children(self, node: ast.AST, place: EditContext) -> Iterator[Edit]:
         for child in ast.iter_child_nodes(node):
             if isinstance(child, ast.stmt):
                 yield from self.statement(child, place)
@@ -311,7 +240,7 @@ class _EditFinder:
                 is_entry = not place.function and isinstance(node, ast.List | ast.Tuple | ast.Set)
                 yield from self._expression(child, replace(place, expression=child) if is_entry else place)
 
-    def _keyword(self, node: ast.keyword, place: _Context) -> Iterator[Edit]:
+    def _keyword(self, node: ast.keyword, place: EditContext) -> Iterator[Edit]:
         name = node.arg or ""
         if name in idioms.DESCRIPTIONS and (not place.function or place.declares):
             return
@@ -323,7 +252,7 @@ class _EditFinder:
         else:
             yield from self._expression(node.value, place)
 
-    def _expression(self, node: ast.expr, place: _Context) -> Iterator[Edit]:
+    def _expression(self, node: ast.expr, place: EditContext) -> Iterator[Edit]:
         if idioms.is_typing(node):
             yield from self._annotation(node, place) if isinstance(node, ast.Subscript) else ()
         elif text := decimal_text(node):
@@ -345,7 +274,7 @@ class _EditFinder:
             yield from self._operation(node, place)
             yield from self._children(node, place)
 
-    def _operation(self, node: ast.expr, place: _Context) -> Iterator[Edit]:
+    def _operation(self, node: ast.expr, place: EditContext) -> Iterator[Edit]:
         match node:
             case ast.BinOp():
                 yield from self._operator(node.op, node.left, node.right, place)
@@ -370,12 +299,13 @@ class _EditFinder:
                         yield self._swap(node, f"({self._source(kept)})", Fault.ARITHMETIC, place)
             case ast.Call():
                 for part, text, fault in idioms.changed_calls(node, self._source):
-                    yield self._swap(part, text, fault, place)
+                    edit = self._swap(part, text, fault, place)
+                    yield replace(edit, only_if_targeted=True) if fault is Fault.UNIQUENESS else edit
                 for keyword in idioms.passed_fields(node) if place.function and not place.declares else ():
                     field = replace(place, expression=keyword, only_if_targeted=True)
                     yield self._swap(keyword, "**{}", Fault.FIELD, field, {str(keyword.arg)})
 
-    def _entries(self, node: ast.Dict, place: _Context) -> Iterator[Edit]:
+    def _entries(self, node: ast.Dict, place: EditContext) -> Iterator[Edit]:
         for key, value in zip(node.keys, node.values, strict=True):
             entry = replace(place, expression=value, labels=self._source(key) if key else place.labels)
             if not place.function and key:  # the rows of a table go by its name
@@ -387,7 +317,7 @@ class _EditFinder:
                 yield from self._expression(key, replace(entry, expression=key))
             yield from self._expression(value, entry)
 
-    def _formatted(self, node: ast.JoinedStr, place: _Context) -> Iterator[Edit]:
+    def _formatted(self, node: ast.JoinedStr, place: EditContext) -> Iterator[Edit]:
         """Mutate an f-string.
 
         Positions inside one are not exact before Python 3.12, so each edit rewrites all of it.
@@ -398,7 +328,7 @@ class _EditFinder:
                     whole = ast.JoinedStr([*node.values[:index], new, *node.values[index + 1 :]])
                     yield self._swap(node, ast.unparse(whole), fault, place, values)
 
-    def _new_parts(self, part: ast.expr) -> Iterator[tuple[ast.expr, Fault, _Values]]:
+    def _new_parts(self, part: ast.expr) -> Iterator[tuple[ast.expr, Fault, Values]]:
         if not isinstance(part, ast.FormattedValue):
             text = str(getattr(part, "value", ""))
             yield ast.Constant("XX"), Fault.MESSAGE if idioms.is_prose(text) else Fault.TEXT, {text.strip()}
@@ -408,12 +338,12 @@ class _EditFinder:
             yield ast.FormattedValue(part.value, part.conversion, None), Fault.CLEANING, set()
         text = f"({ast.unparse(part.value)})"
         tree = ast.parse(text)
-        for edit in _EditFinder(text, tree)._children(tree.body[0], _Context(range(0), tree.body[0])):
+        for edit in _EditFinder(Editor(text, tree), tree)._children(tree.body[0], EditContext(range(0), tree.body[0])):
             changed = copy.copy(part)
             changed.value = ast.parse(edit.source, mode="eval").body
             yield changed, edit.fault, {*edit.values}
 
-    def _comparison(self, node: ast.Compare, place: _Context) -> Iterator[Edit]:
+    def _comparison(self, node: ast.Compare, place: EditContext) -> Iterator[Edit]:
         operands = [node.left, *node.comparators]
         for operator, left, right in zip(node.ops, operands, operands[1:], strict=False):
             yield from self._operator(operator, left, right, place)
@@ -424,7 +354,7 @@ class _EditFinder:
             if not (is_ordering and is_zero):
                 yield from self._expression(operand, place)
 
-    def _constant(self, node: ast.Constant, place: _Context) -> Iterator[Edit]:
+    def _constant(self, node: ast.Constant, place: EditContext) -> Iterator[Edit]:
         match node.value:
             case bool(value):
                 yield self._swap(node, str(not value), Fault.FLAG, place, set())
@@ -440,81 +370,32 @@ class _EditFinder:
                     for other in _neighbours(number, Decimal(1) if number == int(number) else None):
                         yield self._swap(node, f"{other:f}", Fault.NUMBER, place, {number})
 
-    def _status(self, node: ast.expr, status: int, place: _Context) -> Edit:
+    def _status(self, node: ast.expr, status: int, place: EditContext) -> Edit:
         return self._swap(node, str(idioms.other_status(status)), Fault.STATUS, place, {Decimal(status)})
 
     def _forced(
-        self, test: ast.expr, outcomes: tuple[bool, ...], place: _Context, fault: Fault | None = None
+        self, test: ast.expr, outcomes: tuple[bool, ...], place: EditContext, fault: Fault | None = None
     ) -> Iterator[Edit]:
         if not isinstance(test, ast.Constant):
             for outcome in outcomes:
                 kind = fault or (Fault.ALWAYS if outcome else Fault.NEVER)
                 yield self._swap(test, str(outcome), kind, replace(place, expression=test))
 
-    def _operator(self, operator: ast.AST, left: ast.expr, right: ast.expr, place: _Context) -> Iterator[Edit]:
+    def _operator(self, operator: ast.AST, left: ast.expr, right: ast.expr, place: EditContext) -> Iterator[Edit]:
         spelling = _SPELLING.get(type(operator))
         if spelling is None or is_text(left):
             return
-        start, end = self._span(left)[1], self._span(right)[0]
-        gap = re.sub(r"#.*", lambda comment: " " * len(comment[0]), self._text[start:end])
+        start, end = self._editor.span(left)[1], self._editor.span(right)[0]
+        gap = re.sub(r"#.*", lambda comment: " " * len(comment[0]), self._editor.text[start:end])
         if found := re.search(r"[\s\\]+".join(map(re.escape, spelling.split())), gap):
-            values = self._values(left) | self._values(right)
+            values = self._editor.values(left) | self._editor.values(right)
             for text in _SWAPS[spelling]:
                 fault = Fault.ARITHMETIC if isinstance(operator, ast.operator) else Fault.NEGATION
                 fault = Fault.BOUNDARY if isinstance(operator, _ORDERINGS) and text[0] == spelling[0] else fault
-                yield self._edit(start + found.start(), start + found.end(), text, fault, place, values)
-
-    def _values(self, node: ast.AST) -> _Values:
-        named = (value for part in ast.walk(node) for value in self._named.get(last_name(part), ()))
-        return {*constants(node), *named}
-
-    def _swap(self, node: _Node, text: str, fault: Fault, place: _Context, values: _Values | None = None) -> Edit:
-        start, end = self._span(node)
-        padding = " " if self._text[start - 1 : start].isalnum() and text[:1].isalnum() else ""  # as after `return`
-        return self._edit(start, end, padding + text, fault, place, self._values(node) if values is None else values)
-
-    def _edit(self, start: int, end: int, text: str, fault: Fault, place: _Context, values: _Values) -> Edit:
-        span = self._span(place.expression)
-        if isinstance(place.expression, ast.stmt):  # without the block that it opens
-            span = span[0], min(span[1], self._starts[min(place.lines.stop - 1, len(self._lines))])
-        return Edit(
-            self._text,
-            start,
-            end,
-            text,
-            fault,
-            place.lines,
-            span,
-            frozenset(values),
-            function=".".join(place.names) if place.function else "",
-            declares=place.declares,
-            context=self._text[span[0] : min(span[1], span[0] + _LONGEST_CONTEXT)].strip(),
-            label=place.labels,
-            scope=" ".join([*place.names, place.route]),
-            consequence="\n".join(
-                self._source(n)[:_LONGEST_CONTEXT] for n in place.branch[-3:] if not hasattr(n, "body")
-            ),
-            entry=_first_line(place.function.body) if place.function else 0,
-            branch=_first_line(place.branch),
-            is_default=place.is_default,
-            is_plumbing=place.is_plumbing,
-            is_script=place.is_script,
-            only_if_targeted=place.only_if_targeted,
-        )
-
-    def _source(self, node: _Node) -> str:
-        return self._text[slice(*self._span(node))]
-
-    def _span(self, node: _Node) -> tuple[int, int]:
-        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno or 0, node.end_col_offset or 0)
-
-    def _offset(self, line: int, column: int) -> int:
-        text = self._lines[line - 1]  # the parser counts columns in UTF-8 bytes
-        return self._starts[line - 1] + (column if text.isascii() else len(text.encode()[:column].decode()))
-
-
-def _first_line(block: Sequence[ast.stmt]) -> int:
-    return next((node.lineno for node in block if not is_docstring(node)), 0)
+                yield self._editor.edit(start + found.start(), start + found.end(), text, fault, place, values)
+            # "Exactly 4" has two sides, and a test of one tells nothing about the other.
+            for text in _ONE_SIDED.get(spelling, ()) if _is_count(left, right) else ():
+                yield self._editor.edit(start + found.start(), start + found.end(), text, Fault.BOUNDARY, place, values)
 
 
 def _is_inert(node: ast.stmt) -> bool:
@@ -527,6 +408,12 @@ def _is_inert(node: ast.stmt) -> bool:
             name = last_name(target)
             return name.startswith("__") and name.endswith("__")
     return isinstance(node, ast.Assert) or is_docstring(node)
+
+
+def _is_count(left: ast.expr, right: ast.expr) -> bool:
+    """Return whether two operands compare a length with a number that has lengths on both sides."""
+    is_length = isinstance(left, ast.Call) and dotted(left.func) == "len"
+    return is_length and isinstance(right, ast.Constant) and type(right.value) is int and right.value > 1
 
 
 def _neighbours(number: Decimal, step: Decimal | None = None) -> list[Decimal]:

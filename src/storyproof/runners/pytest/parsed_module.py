@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from storyproof.python import read_source
+from storyproof.python.nodes import header_nodes, is_logging
 from storyproof.python.syntax import parse_text
 from storyproof.python.trees import Function, depth, header_lines, lines_of
-from storyproof.runners.pytest.syntax import header_nodes, is_logging
 
 Line: TypeAlias = tuple[Path, int]
 

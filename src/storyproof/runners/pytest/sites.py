@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from storyproof.runners.base import Mutant
+from storyproof.runners.pytest.edits import Edit
 from storyproof.runners.pytest.idioms import is_plumbing_module
 from storyproof.runners.pytest.import_usage import ImportUsage
-from storyproof.runners.pytest.mutators import Edit, find_edits
+from storyproof.runners.pytest.mutators import find_edits
 from storyproof.runners.pytest.parsed_module import Line, ParsedModule
 from storyproof.sandbox.results import Lines, Replacement, RunResult
 

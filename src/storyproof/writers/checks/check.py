@@ -9,8 +9,6 @@ from storyproof.core.signatures import Target
 from storyproof.core.values import Call, Value
 from storyproof.core.verdicts import Basis
 
-KEY = "alpha"  # the plainest text, and so the one that an observer is asked about
-
 
 class CheckKind(Enum):
     """What a check claims of its call."""

@@ -9,8 +9,7 @@ from storyproof.core.rules import Effect, Rule
 from storyproof.core.signatures import Role, Target, TypeKind
 from storyproof.core.values import Call, Value
 from storyproof.english.reading.objects import REPEATS, UNTOUCHED, ClassShape, member_name
-from storyproof.writers.checks.check import KEY
-from storyproof.writers.checks.domains import find_mentions, list_candidates
+from storyproof.inputs.candidates import KEY, find_mentions, list_candidates
 from storyproof.writers.rules.rulebook import Expected, Point, Rulebook
 
 MAX_CALLS = 6  # to bring one observer to its value

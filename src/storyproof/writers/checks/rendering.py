@@ -16,7 +16,8 @@ from storyproof.core.story import Criterion, Story
 from storyproof.core.values import Call, DataInstance, Value, call_source, imports, source
 from storyproof.core.verdicts import Basis
 from storyproof.files.resources import package_text
-from storyproof.writers.checks.check import KEY, Check, CheckKind
+from storyproof.inputs.candidates import KEY
+from storyproof.writers.checks.check import Check, CheckKind
 
 _WIDTH = 116
 _RESERVED = {

@@ -7,14 +7,14 @@ from storyproof.core.rules import Rule
 from storyproof.core.signatures import Parameter, Role, Target, Type, TypeKind
 from storyproof.core.values import Value
 from storyproof.english.reading.objects import HISTORY, find_class_shape, member_name
-from storyproof.writers.checks.constraints import (
+from storyproof.inputs.constraints import (
     find_outside_domain,
     find_touched_limits,
     holds,
     with_documented_limits,
 )
-from storyproof.writers.checks.inputs import make_pool
 from storyproof.writers.checks.object_set_up import ObjectBuilder, SetUpCalls
+from storyproof.writers.checks.pool import make_pool
 from storyproof.writers.rules.rulebook import Expected, Point, Rulebook
 
 

@@ -1,36 +1,30 @@
-"""Chooses each rule's tests from the pool: few inputs that between them meet every limit, setting and rounding.
+"""Decides what each rule's tests check at the inputs that `traits` picks from the pool.
 
-A *trait* is one reason to test an input, such as being the nearest below a limit or rounding an exact half. Inputs are
-picked greedily until every trait is met. An *exact* check knows the result. A *loose* one knows only a bound, or the
-difference from a second call. A rule's checks leave out the inputs at which another criterion changes the result, so
-that a failure is charged to the right criterion.
+An *exact* check knows the result. A *loose* one knows only a bound, or the difference from a second call. A rule's
+checks leave out the inputs at which another criterion changes the result, so that a failure is charged to the right
+criterion.
 """
 
-import ast
 import datetime
-import itertools
-import math
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fractions import Fraction
 
 from storyproof.core.conversion import typed
 from storyproof.core.expressions import Undefined, constants, evaluate, free_names
-from storyproof.core.rules import ADJUSTMENTS, ALWAYS, Effect, Rule, operands
-from storyproof.core.signatures import TypeKind
-from storyproof.core.values import Call, DataInstance, EnumMember, Value, call_source
+from storyproof.core.rules import ADJUSTMENTS, ALWAYS, Effect, Rule
+from storyproof.core.values import Call, EnumMember, Value, call_source
 from storyproof.core.verdicts import Basis
 from storyproof.english.reading.objects import REPEATS, UNTOUCHED
+from storyproof.inputs.parts import leaves, measure_complexity
 from storyproof.writers.checks.check import Check, CheckKind
-from storyproof.writers.checks.inputs import measure_complexity, measure_margins
+from storyproof.writers.checks.pool import measure_margins
 from storyproof.writers.checks.ruled_target import RuledTarget
+from storyproof.writers.checks.traits import InputPicker
 from storyproof.writers.rules.cross_checks import parse_value, read_example_point, with_defaults
 from storyproof.writers.rules.rulebook import Expected, Point, Rulebook, Unsettled
-
-MAX_ROWS = 24  # per rule, unless its inputs are few enough to try them all
-MAX_EXHAUSTIVE = 48
 
 
 @dataclass
@@ -50,7 +44,7 @@ class CheckSelector:
         unread = any(rule.effect is Effect.UNREAD for rule in self.book.rules)
         self.unexplained = {n: v for n, v in with_defaults({}, subject.target).items() if unread and n not in read}
         self.errors = [self.book.error(point) for point in subject.pool]
-        self.margins = [measure_margins(self.book, point) for point in subject.pool]
+        self._picker = InputPicker(subject)
 
     def select(self, rule: Rule, extra: Sequence[Point] = ()) -> Selection:
         """Select a rule's checks. `extra` are inputs that must be among them if the rule covers them."""
@@ -62,7 +56,7 @@ class CheckSelector:
         unsettled = [(pool[index], why) for index, why in found.items() if isinstance(why, Unsettled)]
         # Where another rule gives the same answer, a fault in this one would not show.
         telling = {index: check for index, check in exact.items() if self._decides_alone(rule, index)}
-        selection = Selection([exact[index] for index in self._cover_traits(rule, telling or exact)])
+        selection = Selection([exact[index] for index in self._picker.pick(rule, telling or exact)])
         selection.checks += self._check_just_outside(rule, exact)
         selection.checks += self._check_before_adjustment(rule, exact)
         selection.checks += self._check_after_switching(selection.checks, exact)
@@ -71,7 +65,7 @@ class CheckSelector:
             selection.checks += [check] if isinstance(check, Check) and self.subject.allows(point) else []
         unknown = [i for i, why in found.items() if isinstance(why, Unsettled) and not why.clash]
         loose = {index: check for index in unknown if (check := self._check_loosely(rule, pool[index]))}
-        selection.checks += [loose[index] for index in self._cover_traits(rule, loose)]
+        selection.checks += [loose[index] for index in self._picker.pick(rule, loose)]
         selection.checks = self._keep_stated_inputs(rule, [self._mark_invented(check) for check in selection.checks])
         selection.gap = self._describe_gap(rule, unsettled, tested=bool(exact))
         return selection
@@ -80,8 +74,8 @@ class CheckSelector:
         """Mark a check by whether the story names its input, and whether that lies next to a stated error."""
         errors = [r for r in self.book.rules if r.effect in (Effect.RAISES, Effect.UNREAD) and r.value]
         gaps = measure_margins(self.book, check.point)
-        leaves = [value for _, value in _list_leaves(dict(check.call.arguments))]
-        texts = [value for value in leaves if isinstance(value, str)]
+        values = leaves(check.call)
+        texts = [value for value in values if isinstance(value, str)]
 
         def touches(rule: Rule) -> bool:
             # Of "5 or more", the story names 5. Of "over 5", and beside an error, it names the next value too.
@@ -90,8 +84,8 @@ class CheckSelector:
             return is_near or any(repr(text) in rule.when for text in texts)
 
         beside_error = any(map(touches, errors))
-        is_naive = any(isinstance(value, datetime.datetime) and not value.tzinfo for value in leaves)
-        only_settings = all(value is None or isinstance(value, bool | EnumMember) for value in leaves)
+        is_naive = any(isinstance(value, datetime.datetime) and not value.tzinfo for value in values)
+        only_settings = all(value is None or isinstance(value, bool | EnumMember) for value in values)
         said = frozenset().union(*(rule.names for rule in self.book.rules), with_defaults({}, self.book.target))
         made_up = any(
             name not in said and not isinstance(value, bool | EnumMember) for name, value in check.call.arguments
@@ -240,16 +234,11 @@ class CheckSelector:
         return None
 
     def _decides_alone(self, rule: Rule, index: int) -> bool:
-        if self._has_edits() and rule.effect is not Effect.RAISES:
+        if self._picker.has_edits and rule.effect is not Effect.RAISES:
             edits = self.book.expect(self.subject.pool[index]).rules[1:]
             return all(edit.criterion == rule.criterion or edit.fallback for edit in edits)
         rivals = [r for r in self.book.rules if (r.effect, r.value) == (rule.effect, rule.value) and not r.fallback]
         return not any(r.criterion != rule.criterion and self.book.applies(r, self.subject.pool[index]) for r in rivals)
-
-    def _has_edits(self) -> bool:
-        return self.book.target.returns.kind in (TypeKind.STR, TypeKind.LIST) and any(
-            r.effect is Effect.ROUNDS for r in self.book.rules
-        )
 
     def _find_inputs_beside(self, rule: Rule) -> Iterator[int]:
         """Yield the valid inputs that a rule does not apply to, and that are next to one of its limits."""
@@ -257,7 +246,7 @@ class CheckSelector:
             (index, key, abs(gap))
             for index, point in enumerate(self.subject.pool)
             if self.errors[index] is None and not self.book.applies(rule, point)
-            for key, gap in self.margins[index].items()
+            for key, gap in self._picker.margins[index].items()
             if key.startswith(f"{rule.when}@") and abs(gap) <= 1
         ]
         closest = {key: gap for _, key, gap in sorted(outside, key=lambda entry: -entry[2])}
@@ -297,7 +286,7 @@ class CheckSelector:
             else:
                 continue
             near |= {index: check} if isinstance(check, Check) else {}
-        yield from (near[index] for index in self._cover_traits(rule, near, only=("nearest",))[:8])
+        yield from (near[index] for index in self._picker.pick(rule, near, only=("nearest",))[:8])
 
     def _check_before_adjustment(self, rule: Rule, exact: dict[int, Check]) -> Iterator[Check]:
         """Yield checks that the result is unadjusted just short of the limit at which an adjustment starts."""
@@ -312,7 +301,7 @@ class CheckSelector:
                     rule, point, replace(expected, relied_on=(*expected.relied_on, rule)), CheckKind.EQUALS
                 )
                 near |= {index: check} if isinstance(check, Check) else {}
-        closest = self._cover_traits(rule, near, only=("nearest",))
+        closest = self._picker.pick(rule, near, only=("nearest",))
         yield from (near[index] for index in closest)
 
     def _check_after_switching(self, chosen: list[Check], exact: dict[int, Check]) -> Iterator[Check]:
@@ -321,120 +310,6 @@ class CheckSelector:
             set_up = self.subject.plan_set_up(self.subject.pool[index], cycled=True)
             if self.judged and set_up and set_up.calls != check.setup and check.claimed is CheckKind.EQUALS:
                 yield replace(check, setup=set_up.calls, basis=Basis.MODEL)
-
-    def _cover_traits(self, rule: Rule, checks: dict[int, Check], only: tuple[str, ...] = ()) -> list[int]:
-        """Pick inputs greedily, the plainest first among equals, until they have every trait that any of them has."""
-        pool = self.subject.pool
-        edgy = {i for i in checks if any(gap == 0 and not _is_own(key, rule) for key, gap in self.margins[i].items())}
-        order = sorted(
-            checks, key=lambda i: (checks[i].basis is Basis.MODEL, i in edgy, measure_complexity(dict(pool[i])), i)
-        )
-        if self._has_edits() and rule.effect is not Effect.RAISES:
-            return order[:MAX_ROWS]
-        if (
-            not only
-            and len(order) <= MAX_EXHAUSTIVE
-            and all(isinstance(v, bool | str | EnumMember) for i in order for v in pool[i].values())
-            and (rule.effect is Effect.RAISES or " for c in " not in rule.when)
-        ):
-            words = {value for other in self.book.rules for value in constants(other.when)}
-            fold = str.lower if ".lower()" in rule.when else str
-            known = [i for i in order if all(fold(v) in words for v in pool[i].values() if isinstance(v, str))]
-            placed = [i for i in order if any(self._list_text_positions(pool[i]))]
-            return sorted(order if rule.effect is Effect.RAISES else {*(known or order[:1]), *placed})
-        nearest: dict[tuple[str, int], Fraction] = {}
-        for key, gap in ((key, gap) for index in order for key, gap in self.margins[index].items()):
-            side = (key, (gap > 0) - (gap < 0))
-            nearest[side] = min(nearest.get(side, abs(gap)), abs(gap))
-        traits = {index: set(self._list_traits(rule, index, nearest)) for index in order}
-        if only:
-            traits = {
-                i: {t for t in found if isinstance(t, tuple) and t[0] in only and rule.when in str(t[1])}
-                for i, found in traits.items()
-            }
-        chosen: list[int] = []
-        missing = set().union(*traits.values())
-        while missing and len(chosen) < MAX_ROWS:
-            best = max(order, key=lambda index: min(len(traits[index] & missing), 4))
-            chosen.append(best)
-            missing -= traits[best]
-        return sorted(chosen, key=lambda index: _sort_key(pool[index]))
-
-    def _list_traits(self, rule: Rule, index: int, nearest: dict[tuple[str, int], Fraction]) -> Iterator[Hashable]:
-        """Yield what makes an input worth testing: the limits that it touches, how it rounds, which tests decide."""
-        point = self.subject.pool[index]
-        settings = [(path, value) for path, value in _list_leaves(dict(point)) if isinstance(value, bool | EnumMember)]
-        # A share of a tiny amount can round to nothing, and so hide that it was charged.
-        large = [name for name, value in point.items() if type(value) in (int, Decimal) and value > 1000]
-        large = [] if rule.effect is Effect.RAISES else [name for name in large if name not in free_names(rule.when)]
-        seen: list[tuple[str, str, Value]] = []
-        self.book.applies(rule, point, lambda *event: seen.append(event))
-        truths = tuple(dict.fromkeys((key, value) for key, kind, value in seen if kind == "truth"))
-        # A fault in one alternative of a condition shows only where the others do not hold.
-        choices = [operands(part, ast.Or) for part in operands(rule.when, ast.And)]
-        alone = all(sum(self.book.applies(replace(rule, when=one), point) for one in some) <= 1 for some in choices)
-        if rule.effect is not Effect.RAISES:
-            self.book.expect(point, rule.part, lambda *event: seen.append(event))
-        # For an amount near 0 most formulas give the same, so that input alone does not do for a setting.
-        is_tiny = any(type(value) in (int, float, Decimal) and value < 1 for value in point.values())
-        yield from (("setting", setting) for setting in settings)
-        yield from (("setting", setting, "with an amount") for setting in settings if not is_tiny)
-        if rule.effect is Effect.RETURNS:  # an exception to another rule shows only where that one applies too
-            yield from (
-                ("over", r.id)
-                for r in self.book.rules
-                if r.id in rule.beats + rule.assumed and self.book.applies(r, point)
-            )
-        yield from (("truths", truths, setting) for setting in (None, *settings) if alone)
-        for key, gap in self.margins[index].items():
-            side = (key, (gap > 0) - (gap < 0))
-            own = _is_own(key, rule)
-            if rule.effect in ADJUSTMENTS and not own:
-                yield "side", key, gap > 0  # another criterion's limit is for its own tests to meet
-            elif abs(gap) == nearest[side] and (alone or not own):
-                yield "nearest", side
-                yield from (("nearest", side, setting) for setting in (*settings, *large) if own)
-            elif abs(gap) > 4 * nearest[side] and own:
-                yield "far", side
-        for key, kind, value in seen:
-            if kind == "rounding":
-                part = value - math.floor(value)
-                yield (
-                    "rounding",
-                    key,
-                    (part > 0) + (2 * part >= 1) + (2 * part > 1),
-                    2 * part == 1 and math.floor(value) % 2,
-                )
-                yield from ([("barely", key, 2 * part > 1)] if 0 < min(part, 1 - part) <= Fraction(1, 20) else [])
-        for path, value in _list_leaves(dict(point)) if rule.effect is not Effect.RAISES else ():
-            if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-                yield "size", path, (value > 0) + (value > 1) + (value > 150), value != int(value)
-            elif isinstance(value, str):
-                yield "text", path, value if repr(value) in rule.when else ""
-        for name, step in re.findall(r"(\w+) % ([1-9]\d*)", rule.when):
-            yield "halfway", name, isinstance(point.get(name), int) and 2 * (point[name] % int(step)) == int(step)
-        if " not in " in rule.when and alone:  # each near miss of a known word is a different mistake
-            yield from (
-                ("text", name, value) for name, value in point.items() if isinstance(value, str) and name in rule.when
-            )
-        yield from (("placing", placing) for placing in self._list_text_positions(point))
-        yield from ["calendar"] if _has_misleading_days(point) else []
-        yield from (("length", name, min(len(value), 3)) for name, value in point.items() if isinstance(value, list))
-        yield from _list_arrangements(point, rule)
-        yield from (
-            ("edge", edge) for edge in self.subject.find_touched_limits(point) if rule.effect is not Effect.RAISES
-        )
-
-    def _list_text_positions(self, point: Point) -> Iterator[Hashable]:
-        """Yield where a required part stands in a longer text and in what case: "starts with" is not "contains"."""
-        texts = [(name, value) for name, value in point.items() if isinstance(value, str)]
-        for (inner, part), (outer, text) in itertools.permutations(texts, 2):
-            if any(f"in {outer}" in rule.when for rule in self.book.rules):
-                yield inner, outer, part in text, part.lower() in text.lower()
-        for (name, text), rule in itertools.product(texts, self.book.rules):
-            if f"{name}.startswith(" in rule.when or f"{name}.endswith(" in rule.when:
-                words = (word for word in constants(rule.when) if isinstance(word, str) and word != text)
-                yield from ((name, word, text.startswith(word), text.endswith(word)) for word in words if word in text)
 
     def _describe_gap(self, rule: Rule, unsettled: list[tuple[Point, Unsettled]], *, tested: bool) -> str:
         """Return what a rule's checks leave open, in words."""
@@ -454,37 +329,3 @@ class CheckSelector:
         if tested:
             return ""
         return "its exact result cannot be worked out from the story" if unsettled else ""
-
-
-def _is_own(decision: str, rule: Rule) -> bool:
-    return decision.startswith((f"{rule.when}@", f"{rule.value}@"))
-
-
-def _list_arrangements(point: Point, rule: Rule) -> Iterator[Hashable]:
-    """Yield a date's day of the week, where that matters, and where a list has its greatest and least numbers."""
-    for name, value in point.items():
-        if isinstance(value, datetime.date) and re.search(r"\.weekday\(|days_on\(", rule.when + rule.value):
-            yield "weekday", name, value.weekday()
-        elif isinstance(value, list) and len(value) > 1 and {*map(type, value)} <= {int, float, Decimal}:
-            yield from (("end", name, end, pick, value[end] == pick(value)) for end in (0, -1) for pick in (min, max))
-
-
-def _has_misleading_days(point: Point) -> bool:
-    """Say whether two dates stand in another order than their days of the month do."""
-    dates = sorted(value for _, value in _list_leaves(dict(point)) if type(value) is datetime.date)
-    return any(earlier.day > later.day for earlier, later in itertools.pairwise(dates))
-
-
-def _list_leaves(value: Value, path: str = "") -> Iterator[tuple[str, Value]]:
-    if isinstance(value, dict | DataInstance):
-        for name, item in value.fields if isinstance(value, DataInstance) else value.items():
-            yield from _list_leaves(item, f"{path}.{name}")
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _list_leaves(item, path)
-    else:
-        yield path, value
-
-
-def _sort_key(point: Point) -> list[tuple[float, str]]:
-    return [(float(v), "") if isinstance(v, int | float | Decimal) else (0, repr(v)) for v in point.values()]

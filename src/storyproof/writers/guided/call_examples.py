@@ -18,7 +18,7 @@ from storyproof.english.words import stems
 from storyproof.files.resources import package_text
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import Reply, Request
-from storyproof.runners.pytest.syntax import constants
+from storyproof.python.nodes import constants
 from storyproof.sandbox import Ending
 from storyproof.writers.base import StoryTests
 from storyproof.writers.checks.rendering import function_name

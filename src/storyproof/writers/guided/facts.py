@@ -4,13 +4,33 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from storyproof.core.http import find_statuses, without_statuses
 from storyproof.english.reading.word_classes import roots
 from storyproof.writers.interfaces.web import Endpoint
 
-_STATUS = re.compile(
-    r"(?<![\d.,/=$<>-])(20[0124]|30[1-478]|40[013459]|41[035]|42[29])"
-    r"(?![\d%-]|[.,]\d|\s*(?:ms|milli|sec|char|word|item|byte|req|user|rec|row|[个個字毫秒文]))"
-)
+_TESTABLE_STATUSES = {
+    200,
+    201,
+    202,
+    204,
+    301,
+    302,
+    303,
+    304,
+    307,
+    308,
+    400,
+    401,
+    403,
+    404,
+    405,
+    409,
+    410,
+    413,
+    415,
+    422,
+    429,
+}
 _ROUTE = re.compile(r"(?:\b(GET|POST|PUT|PATCH|DELETE)\b\W{1,3})?(?<![\w/.])(/[\w/{}<>:.-]*[\w}>/])")
 _QUOTED = re.compile(r"""["“「]([^"”」\n<]{1,60})["”」]|(?<!\w)'([^'\n<]{1,60})'(?!\w)""")
 _HEADER = re.compile(r"(?<![A-Za-z])X-[A-Z][A-Za-z-]+")
@@ -72,8 +92,8 @@ def read_facts(wording: str, english: str = "", spec: str = "") -> CriterionFact
 
     A header that the criterion calls `request_id` is found by its full name anywhere in the `spec`.
     """
-    statuses = sorted({int(number) for number in _STATUS.findall(wording)})
-    numbers = re.findall(r"(?<![\w./=])\d{1,5}(?![\d.]\d)", _STATUS.sub("", wording), re.ASCII)
+    statuses = sorted({int(found[0]) for found in find_statuses(wording)} & _TESTABLE_STATUSES)
+    numbers = re.findall(r"(?<![\w./=])\d{1,5}(?![\d.]\d)", without_statuses(wording), re.ASCII)
     text = f"{english}\n{wording}" if english else wording
     headers = (name for name in _HEADER.findall(f"{wording}\n{spec}") if re.search(_spell_loosely(name), text))
     rate = _RATE.search(english or wording)

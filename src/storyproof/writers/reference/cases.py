@@ -9,11 +9,11 @@ from decimal import Decimal
 from storyproof.core.signatures import Role
 from storyproof.core.values import Call, Scenario, Value
 from storyproof.english.reading.tokens import tokenise
-from storyproof.runners.pytest.search.inputs import Inputs, NoValueError, leaves
-from storyproof.runners.pytest.search.shrinking import simpler
-from storyproof.runners.pytest.syntax import constants
-from storyproof.writers.checks.constraints import find_outside_domain
-from storyproof.writers.checks.inputs import measure_complexity
+from storyproof.inputs.constraints import find_outside_domain
+from storyproof.inputs.drawing import Inputs, NoValueError
+from storyproof.inputs.parts import is_number, leaves, measure_complexity
+from storyproof.inputs.shrinking import simpler
+from storyproof.python.nodes import constants
 from storyproof.writers.reference.implementations import Implementation
 from storyproof.writers.reference.probe import RAISED, UNKNOWN
 from storyproof.writers.reference.probe_client import ReferenceProbe
@@ -53,7 +53,7 @@ def find_cases(player: ReferenceProbe, implementations: Sequence[Implementation]
 
 def measure_oddity(case: Scenario) -> float:
     """Say how far from plain a case is."""
-    values = _list_leaves(case)
+    values = leaves(case)
     is_empty = any(value in ([], {}, ()) for call in case.calls for _, value in call.arguments)
     return len(case.calls) + len(values) / 4 + sum(map(_measure_value, values)) + 2 * is_empty
 
@@ -111,7 +111,7 @@ def _relate(call: Call, case: Scenario, limits: Sequence[Decimal], draw: random.
 
 def _measure_arguments(case: Scenario) -> float:
     """Say how odd a case's values are, however many it has."""
-    values = _list_leaves(case)
+    values = leaves(case)
     return sum(map(_measure_value, values)) / max(len(values), 1)
 
 
@@ -132,7 +132,7 @@ def _list_prefixes(case: Scenario, more: Sequence[Call]) -> Iterator[Scenario]:
 
 def _is_ordinary(case: Scenario, largest: Decimal) -> bool:
     """Say whether a case is short, and keeps to declared limits, to cents and to the story's order of magnitude."""
-    numbers = [Decimal(str(value)) for value in _list_leaves(case) if type(value) in (int, float, Decimal)]
+    numbers = [Decimal(str(value)) for value in leaves(case) if is_number(value)]
     return (
         len(case.calls) <= MAX_CALLS
         and len(str(case)) <= 600
@@ -144,12 +144,8 @@ def _is_ordinary(case: Scenario, largest: Decimal) -> bool:
 def _is_covered(case: Scenario, subject: ReferenceSubject, raises: bool) -> bool:
     """Say whether the story covers a case. A negative input is covered where it is refused, or the story has one."""
     calls = case.calls[:-1] if raises else case.calls
-    values = _list_leaves(Scenario(calls))
-    is_negative = any(type(value) in (int, float, Decimal) and value < 0 for value in values) or any(
+    values = leaves(Scenario(calls))
+    is_negative = any(is_number(value) and value < 0 for value in values) or any(
         isinstance(value, datetime.timedelta) and value.days < 0 for value in values
     )
     return not is_negative or _BELOW_ZERO.search(subject.wording) is not None
-
-
-def _list_leaves(case: Scenario) -> list[Value]:
-    return [leaf for call in case.calls for _, value in call.arguments for leaf in leaves(value)]

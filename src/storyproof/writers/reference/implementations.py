@@ -8,8 +8,8 @@ from decimal import Decimal
 
 from storyproof.core.story import Criterion
 from storyproof.english.criterion_terms import read_terms
+from storyproof.python.nodes import constants
 from storyproof.runners.pytest.mutators import find_edits
-from storyproof.runners.pytest.syntax import constants
 
 MAX_MUTANTS = 150
 

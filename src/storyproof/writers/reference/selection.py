@@ -17,7 +17,7 @@ from storyproof.core.rules import Effect, Rule
 from storyproof.core.signatures import Role, Type, TypeKind
 from storyproof.core.values import Scenario, Value
 from storyproof.core.verdicts import Basis
-from storyproof.runners.pytest.search.inputs import leaves
+from storyproof.inputs.parts import leaves
 from storyproof.writers.checks.check import Check, CheckKind
 from storyproof.writers.reference.cases import measure_oddity
 from storyproof.writers.reference.implementations import ReferenceMutant

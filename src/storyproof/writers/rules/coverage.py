@@ -6,7 +6,7 @@ from storyproof.core.lock import LockedInput
 from storyproof.core.rules import Effect, Rule
 from storyproof.core.signatures import Role, Target
 from storyproof.core.values import Scenario, source
-from storyproof.writers.checks.constraints import find_outside_domain
+from storyproof.inputs.constraints import find_outside_domain
 from storyproof.writers.rules.cross_checks import with_defaults
 from storyproof.writers.rules.rulebook import Expected, Rulebook
 

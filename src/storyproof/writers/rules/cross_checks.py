@@ -12,7 +12,7 @@ from storyproof.core.values import Value
 from storyproof.core.verdicts import Basis
 from storyproof.english.reading.drafts import UNKNOWN_REST, RuleDraft
 from storyproof.english.reading.word_classes import roots
-from storyproof.writers.checks.domains import read_default
+from storyproof.inputs.candidates import read_default
 from storyproof.writers.rules.rulebook import Expected, Point, Rulebook
 
 _BEHAVIOUR = re.compile(

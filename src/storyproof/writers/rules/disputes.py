@@ -11,8 +11,8 @@ from storyproof.core.story import Criterion, Story
 from storyproof.core.values import Call, Scenario, source
 from storyproof.core.verdicts import Basis, CheckResult, Outcome, ScenarioStep, Verdict
 from storyproof.english.rule_syntax import spell_rule
+from storyproof.inputs.parts import measure_complexity
 from storyproof.writers.checks.check import Check, CheckKind
-from storyproof.writers.checks.inputs import measure_complexity
 from storyproof.writers.rules.cross_checks import with_defaults
 from storyproof.writers.rules.rulebook import Expected, Rulebook
 

@@ -15,9 +15,9 @@ from storyproof.core.verdicts import Basis
 from storyproof.english.reading.drafts import RuleDraft, number_drafts
 from storyproof.english.reading.reader import About, read_story
 from storyproof.english.reading.sentences import shorten
+from storyproof.inputs.constraints import guess_usual_limits, read_stated_limits, with_documented_limits
 from storyproof.learning.patterns.prompting import PatternPrompter
 from storyproof.models.gateway import Gateway
-from storyproof.writers.checks.constraints import guess_usual_limits, read_stated_limits, with_documented_limits
 from storyproof.writers.checks.ruled_target import RuledTarget, list_ruled_targets
 from storyproof.writers.rules.capable_model import ask_capable_model
 from storyproof.writers.rules.cross_checks import check_drafts, doubt_by_narrative, to_example

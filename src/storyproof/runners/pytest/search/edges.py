@@ -7,20 +7,18 @@ Drawn values hit a threshold on an argument. They miss one on a value that is wo
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from decimal import Decimal
-from itertools import count, islice, pairwise
+from dataclasses import dataclass
+from itertools import islice, pairwise
 from typing import TypeAlias
 
-from storyproof.core.values import DataInstance, Scenario, Value
-from storyproof.runners.pytest.search.inputs import leaves
+from storyproof.core.values import Scenario, Value
+from storyproof.inputs.parts import Place, is_number, replace_at, walk
 from storyproof.runners.pytest.search.probe_client import ProbeResult
 
 _DIALS = 60
 _MOST_GAPS = 40
 _LADDER = (0, *(10**power for power in range(8)))
 _CUTS = 4
-_NUMBERS = (int, float, Decimal)
 
 Reading: TypeAlias = tuple[int, ProbeResult]  # a setting of a dial, and what the code did there
 
@@ -30,25 +28,14 @@ class _Dial:
     """One number of a scenario. It turns in whole units for an int, else in hundredths."""
 
     scenario: Scenario
-    position: int
+    place: Place
+    kind: type[Value]
 
     def at(self, setting: int) -> Scenario:
-        positions = count()
-
-        def turned(value: Value) -> Value:
-            match value:
-                case DataInstance():
-                    return replace(value, fields=tuple((name, turned(item)) for name, item in value.fields))
-                case dict():
-                    return {key: turned(item) for key, item in value.items()}
-                case list() | tuple():
-                    return type(value)(map(turned, value))
-            if type(value) not in _NUMBERS or next(positions) != self.position:
-                return value
-            return setting if type(value) is int else type(value)(setting) / 100
-
-        calls = self.scenario.calls
-        return Scenario(tuple(replace(c, arguments=tuple((n, turned(v)) for n, v in c.arguments)) for c in calls))
+        turned: Scenario = replace_at(
+            self.scenario, self.place, setting if self.kind is int else self.kind(setting) / 100
+        )
+        return turned
 
 
 def find_edges(
@@ -57,11 +44,9 @@ def find_edges(
     """Give the plays on both sides of each change found. `play` may leave out the inputs that crash."""
     pick = random.Random(0)
     dials = [
-        _Dial(scenario, pick.randrange(numbers))
+        pick.choice(own)
         for scenario in pick.sample(starts, min(len(starts), _DIALS))
-        if (
-            numbers := sum(type(leaf) in _NUMBERS for c in scenario.calls for _, v in c.arguments for leaf in leaves(v))
-        )
+        if (own := [_Dial(scenario, place, type(leaf)) for place, leaf in walk(scenario) if is_number(leaf)])
     ]
     readings = _read([(dial, _LADDER) for dial in dials], play)
     gaps = [(dial, gap) for dial, found in zip(dials, readings, strict=True) for gap in _gaps(found)][:_MOST_GAPS]

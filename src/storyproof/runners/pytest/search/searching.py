@@ -16,18 +16,18 @@ from typing import TypeAlias
 from storyproof.core.signatures import Outline, Role, Target
 from storyproof.core.values import Scenario
 from storyproof.core.verdicts import Exposure
+from storyproof.inputs.drawing import Inputs, NoValueError
+from storyproof.inputs.samples import find_samples
+from storyproof.inputs.shrinking import simpler, size
 from storyproof.python import CodeBase, read_outline
+from storyproof.python.nodes import constants
 from storyproof.runners.base import Covering, SurvivorFinding
 from storyproof.runners.pytest.effects import impure_lines
 from storyproof.runners.pytest.parsed_module import Line, ParsedModule
 from storyproof.runners.pytest.search.edges import find_edges
-from storyproof.runners.pytest.search.inputs import Inputs, NoValueError
 from storyproof.runners.pytest.search.probe import HUNG
 from storyproof.runners.pytest.search.probe_client import ProbeResult, play
-from storyproof.runners.pytest.search.samples import find_samples
-from storyproof.runners.pytest.search.shrinking import simpler, size
 from storyproof.runners.pytest.sites import Site
-from storyproof.runners.pytest.syntax import constants
 from storyproof.sandbox import Session
 from storyproof.sandbox.results import Lines
 

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from storyproof.core.signatures import Target
 from storyproof.core.values import Value
+from storyproof.python.nodes import decimal_text
 from storyproof.python.trees import Function, last_name
-from storyproof.runners.pytest.syntax import decimal_text
 
 Samples: TypeAlias = dict[tuple[str, str], list[Value]]
 

@@ -5,7 +5,6 @@ import datetime
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from fractions import Fraction
 
 from storyproof.core.conversion import NUMERIC, literal, typed
@@ -13,9 +12,9 @@ from storyproof.core.expressions import ExpressionError, Undefined, constants, p
 from storyproof.core.rules import ANYTHING, Rule
 from storyproof.core.signatures import Parameter, Target, Type, TypeKind
 from storyproof.core.values import DataInstance, EnumMember, Value
-from storyproof.writers.checks.check import KEY
-from storyproof.writers.checks.constraints import admits, list_limit_numbers, with_documented_limits
+from storyproof.inputs.constraints import admits, list_limit_numbers, with_documented_limits
 
+KEY = "alpha"  # the plainest text, and so the one that an observer is asked about
 MONDAY = datetime.date(2025, 3, 3)
 STEPS = {TypeKind.INT: Fraction(1), TypeKind.DECIMAL: Fraction(1, 100), TypeKind.FLOAT: Fraction(1, 100)}
 MAX_ELEMENTS = 120  # in a list or a text that is made up to reach a limit on its length
@@ -254,17 +253,3 @@ def _make_distinct(item: Value, place: int) -> Value:
         return item
     fields = tuple((name, f"{value}{place + 1}" if value == _TEXTS[0] else value) for name, value in item.fields)
     return DataInstance(item.module, item.type, fields)
-
-
-def shift(value: Value, steps: int) -> Value:
-    """Move a number or a moment by some of its smallest steps."""
-    match value:
-        case Decimal():
-            return value + Decimal(steps).scaleb(-2)
-        case float():
-            return round(value + steps / 100, 2)
-        case datetime.datetime() | datetime.timedelta():
-            return value + datetime.timedelta(seconds=steps)
-        case datetime.date():
-            return value + datetime.timedelta(days=steps)
-    return value + steps

@@ -5,13 +5,12 @@ from dataclasses import replace
 from decimal import Decimal
 
 from storyproof.core.values import DataInstance, Scenario, Value
-from storyproof.runners.pytest.search.inputs import leaves
+from storyproof.inputs.parts import is_number, leaves
 
 
 def size(scenario: Scenario) -> tuple[int, int, int, float]:
     """Return a sort key that puts few calls, no negative numbers, short text and small numbers first."""
-    values = [leaf for call in scenario.calls for _, value in call.arguments for leaf in leaves(value)]
-    numbers = [float(value) for value in values if type(value) in (int, float, Decimal)]
+    numbers = [float(value) for value in leaves(scenario) if is_number(value)]
     return len(scenario.calls), sum(number < 0 for number in numbers), len(str(scenario)), sum(map(abs, numbers))
 
 

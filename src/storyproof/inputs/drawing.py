@@ -9,7 +9,8 @@ from decimal import Decimal
 
 from storyproof.core.signatures import Parameter, Role, Target, Type, TypeKind
 from storyproof.core.values import Call, DataInstance, EnumMember, Scenario, Value
-from storyproof.runners.pytest.search.samples import Samples, literal
+from storyproof.inputs.parts import is_number, leaves
+from storyproof.inputs.samples import Samples, literal
 
 _LARGEST = 10**12
 _LONGEST_TEXT = 1024
@@ -62,7 +63,7 @@ class Inputs:
     def variation(self, scenario: Scenario, focus: Iterable[Decimal | str]) -> Scenario:
         """Draw one argument anew, most often around the `focus` values."""
         self._focus = sorted(value for value in focus if isinstance(value, Decimal) and abs(value) < _LARGEST)
-        self._earlier = [leaf for call in scenario.calls for _, value in call.arguments for leaf in leaves(value)]
+        self._earlier = leaves(scenario)
         self._passed = {}
         places = [(n, parameter) for n, call in enumerate(scenario.calls) for parameter in call.target.parameters]
         if not places:
@@ -166,7 +167,7 @@ class Inputs:
     def _number(self, step: Decimal) -> Decimal:
         pick, roll = self._random.choice, self._random.random()
         limit = pick(self._focus) if self._focus and self._chance(0.7) else pick(self._limits)
-        others = [value for value in self._earlier if type(value) in (int, float, Decimal) and value]
+        others = [value for value in self._earlier if is_number(value) and value]
         if roll < 0.2:
             return Decimal(pick((0, 1, 1, 1, 2, 2, 3, 5, 10)))
         if roll < 0.32:
@@ -245,18 +246,6 @@ class Inputs:
 
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability
-
-
-def leaves(value: Value) -> list[Value]:
-    """Return the scalars inside a value."""
-    match value:
-        case DataInstance():
-            return leaves([item for _, item in value.fields])
-        case dict():
-            return leaves(list(value.values()))
-        case list() | tuple():
-            return [leaf for item in value for leaf in leaves(item)]
-    return [value]
 
 
 def _is_observer(member: Target) -> bool:

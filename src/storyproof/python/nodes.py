@@ -1,4 +1,4 @@
-"""Small questions about Python syntax trees that several parts of the engine ask."""
+"""Tells what a node of a syntax tree is, such as a log call or a docstring, and lists the constants under it."""
 
 import ast
 from collections.abc import Iterator

@@ -12,21 +12,20 @@ import math
 import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 
 from storyproof.core.expressions import Undefined, evaluate, free_names
 from storyproof.core.rules import Effect, all_of, operands
 from storyproof.core.signatures import Parameter, TypeKind
-from storyproof.core.values import DataInstance, Value
-from storyproof.writers.checks.domains import find_mentions, list_candidates, shift
+from storyproof.core.values import Value
+from storyproof.inputs.candidates import find_mentions, list_candidates
+from storyproof.inputs.parts import Place, is_number, measure_complexity, replace_at, shift, walk
 from storyproof.writers.rules.rulebook import Point, Rulebook
 
 MAX_SAMPLES = 500
 MAX_SEARCHES = 400
-
-Path = tuple[str | int, ...]  # where a number sits inside a point
 
 
 def make_pool(book: Rulebook, parameters: Sequence[Parameter], known: Mapping[str, list[Value]]) -> list[Point]:
@@ -131,24 +130,6 @@ def _deduplicate(points: list[dict[str, Value]] | list[Point]) -> list[Point]:
     return list({repr(point): point for point in points}.values())
 
 
-def measure_complexity(value: Value) -> float:
-    """Measure how far from plain a value is, so that tests use the simplest input that makes their point."""
-    match value:
-        case bool():
-            return 0.5 * value
-        case int() | float() | Decimal():
-            return math.log10(1 + abs(Fraction(value))) / 4 + (value <= 0) + 0.2 * (value != int(value))
-        case str():
-            return len(value) / 40 + (not value.isalpha()) / 4
-        case dict():
-            return sum(map(measure_complexity, value.values()))
-        case DataInstance():
-            return sum(measure_complexity(item) for _, item in value.fields)
-        case list() | tuple() | set():
-            return sum(1 + measure_complexity(item) for item in value) if value else 2
-    return 0
-
-
 def measure_margins(book: Rulebook, point: Point) -> dict[str, Fraction]:
     """Return, for each comparison in the rules, how far its left side is above its right at an input."""
     seen: dict[str, Fraction] = {}
@@ -170,6 +151,30 @@ def measure_margins(book: Rulebook, point: Point) -> dict[str, Fraction]:
     return seen
 
 
+@dataclass(frozen=True)
+class _Move:
+    """Moves one number or moment of an input by some of its smallest steps."""
+
+    start: Point
+    place: Place
+    leaf: Value
+
+    def __call__(self, steps: int) -> Point:
+        steps = max(-400, min(steps, 400)) if type(self.leaf) is datetime.date else steps
+        return dict(replace_at(dict(self.start), self.place, shift(self.leaf, steps)))
+
+    def keeps_sign(self, steps: int) -> bool:
+        return not is_number(self.leaf) or self.leaf < 0 or bool(shift(self.leaf, steps) >= 0)
+
+
+def _list_moves(start: Point, movable: set[str]) -> Iterator[_Move]:
+    """Yield a move for each number and moment. Of a list, only the first item moves."""
+    for place, leaf in walk({name: start[name] for name in start if name in movable}):
+        is_first = all(isinstance(step, str) or step == 0 for step in place)
+        if is_first and (is_number(leaf) or isinstance(leaf, datetime.date | datetime.timedelta)):
+            yield _Move(start, place, leaf)
+
+
 def _search_limits(book: Rulebook, pool: list[Point], movable: set[str]) -> Iterator[Point]:
     """Move one number at a time until a comparison flips, and yield the inputs on either side of the flip.
 
@@ -183,69 +188,32 @@ def _search_limits(book: Rulebook, pool: list[Point], movable: set[str]) -> Iter
     searches = 0
     for start in starts.values():
         here = measure_margins(book, start)
-        for path, far in itertools.product(
-            _list_paths({name: start[name] for name in start if name in movable}),
-            (7, 400, 20_000_000, -7, -400, -20_000_000),
-        ):
-            there = measure_margins(book, _move(start, path, far))
+        for move, far in itertools.product(_list_moves(start, movable), (7, 400, 20_000_000, -7, -400, -20_000_000)):
+            there = measure_margins(book, move(far))
             for key in [key for key in here if key in there and _sign(here[key]) != _sign(there[key])][:6]:
                 searches += 1
                 if searches > MAX_SEARCHES:
                     return
-                flip = _bisect_flip(book, start, path, key, far)
+                flip = _bisect_flip(book, move, key, far)
                 here.pop(key)
                 # Well past a cap it has more to take off, and past a floor the rounding shows.
                 is_limit = not any(key.startswith(f"{rule.when}@") for rule in book.rules)
                 past = (flip + flip // 2, flip * 2 + 37) if is_limit else ()
-                around = (_move(start, path, steps) for steps in (flip - 1, flip, flip + 1, *past))
-                yield from (point for point in around if _keeps_sign(start, point, path))
+                yield from (move(steps) for steps in (flip - 1, flip, flip + 1, *past) if move.keeps_sign(steps))
             if far == -20_000_000:
                 here = measure_margins(book, start)
 
 
-def _bisect_flip(book: Rulebook, start: Point, path: Path, key: str, far: int) -> int:
+def _bisect_flip(book: Rulebook, move: _Move, key: str, far: int) -> int:
     """Return the fewest steps towards `far` at which a comparison's margin changes its sign."""
-    sign = _sign(measure_margins(book, start)[key])
+    sign = _sign(measure_margins(book, move.start)[key])
     near = 0
     while abs(far - near) > 1:
         middle = (near + far) // 2
-        margin = measure_margins(book, _move(start, path, middle)).get(key)
+        margin = measure_margins(book, move(middle)).get(key)
         near, far = (middle, far) if margin is not None and _sign(margin) == sign else (near, middle)
     return far
 
 
-def _keeps_sign(start: Point, moved: Point, path: Path) -> bool:
-    value = _get_at(moved, path)
-    return not isinstance(value, int | float | Decimal) or value >= 0 or _get_at(start, path) < 0
-
-
 def _sign(number: Fraction) -> int:
     return (number > 0) - (number < 0)
-
-
-def _list_paths(value: Value, path: Path = ()) -> Iterator[Path]:
-    match value:
-        case bool():
-            return
-        case int() | float() | Decimal() | datetime.date() | datetime.timedelta():
-            yield path
-        case dict() | DataInstance():
-            for name, item in value.fields if isinstance(value, DataInstance) else value.items():
-                yield from _list_paths(item, (*path, name))
-        case [first, *_]:
-            yield from _list_paths(first, (*path, 0))
-
-
-def _get_at(value: Value, path: Path) -> Value:
-    for step in path:
-        value = dict(value.fields)[str(step)] if isinstance(value, DataInstance) else value[step]
-    return value
-
-
-def _move(value: Value, path: Path, steps: int) -> Value:
-    if not path:
-        return shift(value, max(-400, min(steps, 400)) if type(value) is datetime.date else steps)
-    if isinstance(value, DataInstance):
-        return DataInstance(value.module, value.type, tuple(_move(dict(value.fields), path, steps).items()))
-    inner = _move(value[path[0]], path[1:], steps)
-    return type(value)([inner, *value[1:]]) if path[0] == 0 else {**value, path[0]: inner}
