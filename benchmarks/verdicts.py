@@ -68,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--only", type=_names, default=[], help="groups (pure, rich, stateful) or parts of names, such as 01,water")
     add("--pynguin", type=Path, metavar="PATH", help="the pynguin program, installed in an environment of its own")
+    add("--submitted", type=Path, metavar="DIR", help="hand in DIR/STORY.py, which an agent wrote from each brief")
     add("--no-mutation", action="store_true", help="quicker, but nothing can be proven")
     add(
         "--cache",
@@ -88,7 +89,7 @@ def _names(text: str) -> list[str]:
 def _contender(name: str, options: argparse.Namespace) -> Contender:
     cache = Cache(options.cache)
     if name == "storyproof":
-        return Storyproof(options.model, cache, mutation=not options.no_mutation)
+        return Storyproof(options.model, cache, mutation=not options.no_mutation, submitted=options.submitted)
     if name == "plain":
         prompt = PlainPrompt(options.model, Project.find().settings.models, cache)
         return Peer("plain prompt", prompt.write, frozenset({"false_alarms"}))

@@ -23,30 +23,43 @@ class _Failed(Exception):
 
 
 class Storyproof:
-    """A result is kept until storyproof's source or settings change. Model replies are kept beyond that."""
+    """A result is kept until storyproof's source or settings change. Model replies are kept beyond that.
+
+    `submitted` holds a module of an agent's tests for each story, which are handed in and judged with no model.
+    """
 
     name = "storyproof"
 
-    def __init__(self, model: str, cache: Cache, *, mutation: bool = True) -> None:
+    def __init__(self, model: str, cache: Cache, *, mutation: bool = True, submitted: Path | None = None) -> None:
         self.lacks = frozenset(() if mutation else ("falsely_proven", "proven"))
         self._model, self._cache, self._mutation = model, cache, mutation
+        self._submitted = submitted
         self._variables: dict[str, str] = {}
         settings = sorted(pair for pair in os.environ.items() if pair[0].startswith("STORYPROOF_"))
         self._version = [_source_digest(), settings, model, mutation]
 
     def trial(self, item: Item, code: str) -> Trial:
         inputs = [*self._version, item.story, code, item.code]
+        inputs += [self._module_of(item).read_text(encoding="utf-8")] if self._submitted else []
         try:
             return Trial.from_json(self._cache.remember("storyproof", inputs, lambda: self._prove(item, code)))
         except _Failed as failure:
             return Trial(error=str(failure))
+
+    def _module_of(self, item: Item) -> Path:
+        return (self._submitted or Path()).resolve() / f"{item.name}.py"
 
     def _prove(self, item: Item, code: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             self._lay_out(folder, item, code)
             watch = Stopwatch()
-            proved = run_storyproof(folder, "prove", "--model", self._model, mutation=self._mutation, **self._variables)
+            words = (
+                ("submit", "--from", str(self._module_of(item)))
+                if self._submitted
+                else ("prove", "--model", self._model)
+            )
+            proved = run_storyproof(folder, *words, mutation=self._mutation, **self._variables)
             spent = watch.read()
             prompts = _prompts(folder / ".storyproof" / "runs" / proved["run"])
             fixed = proved
@@ -54,9 +67,10 @@ class Storyproof:
                 item.lay_out(folder, item.code)
                 fixed = run_storyproof(folder, "verify", mutation=False)
         # A cached reply counts for what it took when it was first made, so that a rerun does not flatter the time.
-        seconds = spent["seconds"] + proved["usage"]["saved_seconds"]
-        cpu_seconds = spent["cpu_seconds"] + proved["usage"]["saved_cpu_seconds"]
-        replayed = proved["usage"]["cached_calls"] > 0
+        usage = proved["usage"] or {}
+        seconds = spent["seconds"] + usage.get("saved_seconds", 0)
+        cpu_seconds = spent["cpu_seconds"] + usage.get("saved_cpu_seconds", 0)
+        replayed = usage.get("cached_calls", 0) > 0
         trial = Trial(_observation(proved), _observation(fixed), seconds, cpu_seconds, spent["load"], replayed=replayed)
         return dataclasses.asdict(dataclasses.replace(trial, prompts=prompts))
 

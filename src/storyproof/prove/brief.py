@@ -12,6 +12,8 @@ from storyproof.core.progress import OnProgress, Progress, silent
 from storyproof.core.rules import Effect, Rule
 from storyproof.core.signatures import Role
 from storyproof.core.story import Story
+from storyproof.english.reading.drafts import RuleDraft
+from storyproof.english.reading.objects import REPEATS, UNTOUCHED
 from storyproof.english.rule_syntax import spell_rule
 from storyproof.errors import InputError
 from storyproof.files.resources import package_text
@@ -158,13 +160,18 @@ def _describe_criteria(tests: StoryTests, inputs: ProveInputs) -> list[dict[str,
                 "text": criterion.wording,
                 "inferred": criterion.inferred,
                 "boundaries": list_boundaries(drafts, tests.targets),
-                "reading": [_describe_rule(d.rule) | {"certain": is_certain(d)} for d in drafts if not d.unread],
+                "reading": [_describe_rule(d.rule) | {"certain": is_certain(d)} for d in drafts if _is_showable(d)],
                 "rules": [_describe_rule(r) | {"basis": r.basis} for r in entry.rules if r.effect is not Effect.UNREAD],
                 "tests": list(file.functions),
                 "open": [gap for _, gap in file.gaps] if file.functions else [*entry.gaps, *entry.open] * is_calls,
             }
         )
     return criteria
+
+
+def _is_showable(draft: RuleDraft) -> bool:
+    """Say whether a reading can be written in the rule language that the brief explains."""
+    return not draft.unread and draft.rule.names.isdisjoint((REPEATS, UNTOUCHED))
 
 
 def _fit_to_limit(told: dict[str, Any], tests: StoryTests, inputs: ProveInputs) -> dict[str, Any]:
