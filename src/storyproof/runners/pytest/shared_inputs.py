@@ -14,6 +14,7 @@ from storyproof.sandbox.interpreters import installed_packages
 from storyproof.sandbox.project_files import project_files
 from storyproof.sandbox.worker.reads import UNWATCHED
 from storyproof.settings.sandbox import SandboxSettings
+from storyproof.store import revision_files
 
 _NOTES = (".md", ".rst", ".log")
 _REPORTS = (".xml", ".html", ".json", ".txt")  # at the top of a project
@@ -63,11 +64,13 @@ def _python_text(files: Iterable[Path]) -> str:
 
 
 def _is_note_or_report(path: Path, root: Path, python_text: str) -> bool:
-    """Return whether a file is a note or a report that no code names.
+    """Return whether a file is a note, a report or a drafted artifact that no code names.
 
     Those change often, and tests rarely read them.
     """
-    return (path.suffix in _NOTES or (path.parent == root and path.suffix in _REPORTS)) and path.name not in python_text
+    is_report = path.parent == root and path.suffix in _REPORTS
+    is_artifact = path.suffix != ".py" and path.is_relative_to(root / revision_files.FOLDER)
+    return (path.suffix in _NOTES or is_report or is_artifact) and path.name not in python_text
 
 
 def _file_digest(path: Path) -> str:

@@ -101,7 +101,7 @@ def _check_effect(
     checks = list(_expect(quoted, shown=session.claim == "shows"))
     if kind is CommandKind.REMOVES and len(made) == 1:
         title = made[0].texts[0]
-        other = CommandStep(made[0].name, tuple(_BYSTANDER if text == title else text for text in made[0].arguments))
+        other = CommandStep(made[0].name, tuple(_BYSTANDER if title in text else text for text in made[0].arguments))
         checks += [*_expect([title], shown=False), *_expect([_BYSTANDER], shown=True)]
         return [*_run([*earlier, other, last, listing], command), *checks]
     if kind is CommandKind.CHANGES:

@@ -7,6 +7,7 @@ import contextlib
 import http.client
 import io
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -71,8 +72,16 @@ def asgi_transport(app: Any, before_closing: Callable[[], Awaitable[None]]) -> I
     with contextlib.closing(asyncio.new_event_loop()) as loop:
         state: dict[str, Any] = {}
         stop = loop.run_until_complete(_start(app, state))
+        driving = threading.Lock()
+
+        def send(method: str, target: str, headers: Headers, body: bytes) -> Answer:
+            # One thread at a time drives the loop, which meanwhile serves the requests of all the others too.
+            answer = asyncio.run_coroutine_threadsafe(_exchange(app, state, method, target, headers, body), loop)
+            with driving:
+                return loop.run_until_complete(asyncio.wrap_future(answer, loop=loop))
+
         try:
-            yield lambda *request: loop.run_until_complete(_exchange(app, state, *request))
+            yield send
         finally:
             loop.run_until_complete(stop())
             loop.run_until_complete(before_closing())

@@ -60,9 +60,9 @@ def describe_steps() -> list[tuple[str, str, Any]]:
     described = []
     for step in steps.log:
         if (response := step.get("response")) is not None:
-            described.append(
-                (f"{response.method} {response.target}", "accepted" if response.ok else "refused", shape_of(response))
-            )
+            accepted = "redirected, which a refused form may be too" if response.location else "accepted"
+            told = accepted if response.ok else "refused" if response.refused else "server error"
+            described.append((f"{response.method} {response.target}", told, shape_of(response)))
         else:
             prompts = " | ".join(prompt.strip() for prompt in step["prompts"])
             described.append((step["action"], f"asked: {prompts}" if prompts else "ran", None))
