@@ -70,7 +70,7 @@ class Session:
         self._python, self._layout, self._settings = python, layout, settings
         self._environment = policy.environment(settings, python, os.environ)
         self._cancel = threading.Event()
-        self._collecting = threading.Lock()
+        self._collecting, self._learning = threading.Lock(), threading.Lock()
         self._collection: Collection | None = None
         self._collection_seconds = 0.0
         self._avoided_files: list[str] = []
@@ -163,6 +163,7 @@ class Session:
             "avoid": self._avoided_files,
             **self._replacement_message(replacement),
         }
+        began = time.monotonic()
         with self._take_slot() as slot:
             while progress.pending:
                 checkpoint = None if progress.needs_import else self._checkpoint_for(slot, None)
@@ -170,6 +171,7 @@ class Session:
                     {**request, "tests": [self._case_positions[name] for name in progress.pending]}, checkpoint
                 ) as job:
                     progress.follow(job)
+        self._shortcuts.seconds_from[None] += time.monotonic() - began
         applied = replacement is None or progress.applied
         return BatchResult(tuple(progress.results), applied, progress.leftovers, frozenset(progress.read))
 
@@ -195,8 +197,10 @@ class Session:
         if lost := [name for name in ids if name not in self._case_positions]:  # the ids may come from another machine
             return FirstFailure(Ending.COLLECTION_ERROR, lost[0], applied=False)
         shortcuts = self._shortcuts
-        if direct and replacement and not shortcuts.modules:
-            self.find_first_failure(ids[:1], timeout=timeout, cpu_seconds=cpu_seconds)  # to learn what the tests load
+        if direct and replacement:
+            with self._learning:
+                if not shortcuts.modules:  # one run without a mutant shows what the tests load
+                    self.find_first_failure(ids[:1], timeout=timeout, cpu_seconds=cpu_seconds)
         runs, plain = (
             group_by_function([self._case_positions[name] for name in ids]),
             shortcuts.plain if direct else frozenset(),

@@ -61,8 +61,10 @@ class CodeLoader:
         self.replace_in_process(replacement)
         if self._probing:
             self.probes.take_flag(APPLIED)
-            with open(self._mutant_file, "w") as file:  # noqa: PTH123
-                file.write(json.dumps(replacement))
+            # Only the first line counts. To empty the file first would cost a quarter of a small job.
+            file = os.open(self._mutant_file, os.O_WRONLY | os.O_CREAT, 0o600)
+            os.write(file, json.dumps(replacement).encode() + b"\n")
+            os.close(file)
 
     def replace_in_process(self, replacement: Message | None) -> None:
         """Use other text for one file in this process."""

@@ -92,7 +92,7 @@ def follow(scratch: str) -> None:
     loader = CodeLoader(plan, plan["lines"])
     loader.take_over_loading(scratch, probing=True)
     with contextlib.suppress(FileNotFoundError):
-        loader.replace_in_process(json.loads(Path(scratch, MUTANT_FILE).read_bytes()))
+        loader.replace_in_process(json.loads(Path(scratch, MUTANT_FILE).read_bytes().partition(b"\n")[0]))
     Reads(scratch).watch()
     atexit.register(_keep_probes, loader)
     if sys.argv and loader.code_file_of(sys.argv[0]):

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import inspect
 import os
 import sys
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 import pytest
 from _pytest.runner import call_and_report
@@ -44,13 +46,27 @@ def import_ahead(names: Iterable[str]) -> None:
 def set_up_ahead(items: list[pytest.Item]) -> None:
     """Set tests up and tear them down without running them, keeping the fixtures that all of them could share.
 
-    No test's body runs, so a fork starts with no state that its first test would not have had anyway.
+    No test's body runs, so a fork starts with no state that its first test would not have had anyway. Nor do the
+    project's fixtures of function scope: one that signs in would run much of the code, and code that has run cannot be
+    swapped for a mutant.
     """
     distinct = {(item.path, *getattr(item, "fixturenames", ())): item for item in items}
     chosen = list(distinct.values())[:_MOST_SET_UPS]
     for item in chosen:
         kept = item.getparent(pytest.Module) if item is chosen[-1] else None
+        names = getattr(item, "fixturenames", [])
+        vars(item)["fixturenames"] = [name for name in names if not _is_own_per_test(item, name)]
         call_and_report(item, "setup", log=False)
+        vars(item)["fixturenames"] = names
         call_and_report(item, "teardown", log=False, nextitem=kept or item.session)
         if hasattr(item, "_request"):  # as pytest does after a test, so that the next run makes its arguments anew
             vars(item).update(_request=False, funcargs=None)
+
+
+def _is_own_per_test(item: Any, name: str) -> bool:
+    """Return whether a fixture is the project's and is made for each test. A plugin's may ask for a shared one."""
+    fixtures = item._fixtureinfo.name2fixturedefs.get(name, ())
+    return any(
+        fixture.scope == "function" and "-packages" not in getattr(inspect.getmodule(fixture.func), "__file__", "")
+        for fixture in fixtures[-1:]
+    )
