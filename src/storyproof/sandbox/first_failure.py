@@ -25,14 +25,13 @@ class Shortcuts:
     """What runs of the unchanged code have shown, by which later jobs are made cheaper.
 
     `plain` are the test functions that can be called without pytest. `patterns` and `modules` are the regular
-    expressions and the modules that tests load, each module with whether it is a library. `tried_functions` have run
-    against a mutant. `seconds_from` is the time that jobs from each checkpoint have taken, which tells when another
-    checkpoint will pay for itself.
+    expressions and the libraries that tests load. `tried_functions` have run against a mutant. `seconds_from` is the
+    time that jobs from each checkpoint have taken, which tells when another checkpoint will pay for itself.
     """
 
     plain: frozenset[str] = frozenset()
     patterns: tuple[tuple[str, int], ...] = ()
-    modules: dict[str, bool] = field(default_factory=dict)
+    modules: tuple[str, ...] = ()
     most_modules: int = 0
     tried_functions: set[str] = field(default_factory=set)
     seconds_from: dict[str | None, float] = field(default_factory=lambda: defaultdict(float))
@@ -41,7 +40,7 @@ class Shortcuts:
     def learn(self, event: Message) -> None:
         """Add what a child reports."""
         self.plain |= frozenset(event["plain"])
-        self.modules = self.modules | event["modules"]
+        self.modules = tuple(dict.fromkeys([*self.modules, *event["modules"]]))
         self.most_modules = max(self.most_modules, event["module_count"])
         found = ((pattern, flags) for pattern, flags in event["patterns"])
         self.patterns = tuple(dict.fromkeys([*self.patterns, *found]))[:_MOST_PATTERNS]

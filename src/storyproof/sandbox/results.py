@@ -146,7 +146,7 @@ class StartPoint(StrEnum):
 
     LIBRARIES = "libraries"  # every library that the tests use is imported, and the project is not
     COLLECTED = "collected"
-    SET_UP = "set up"  # the tests' imports are done, and their shared fixtures are made
+    SET_UP = "set up"  # the tests are collected, their libraries are imported, and their shared fixtures are made
 
 
 @dataclass(frozen=True)

@@ -247,9 +247,9 @@ class Session:
         without it.
         """
         shortcuts, path, cost = self._shortcuts, str(mutant.path), self._collection_seconds
-        if direct and not at_import and shortcuts.tried_functions and shortcuts.seconds_from[None] > cost:
-            yield StartPoint.SET_UP, SET_UP
         if not (at_import and mutant.path in self.collect().import_lines):
+            if direct and shortcuts.tried_functions and shortcuts.seconds_from[None] > cost:
+                yield StartPoint.SET_UP, SET_UP
             yield StartPoint.COLLECTED, None
         is_first = len(self.collect().import_lines) == 1
         key = (
@@ -314,7 +314,7 @@ class Session:
     def _checkpoint_for(self, slot: WorkerSlot, key: str | None) -> Checkpoint | None:
         """Return a slot's checkpoint, or None if it cannot have it.
 
-        A new one imports what the tests are known to load.
+        A new one imports the libraries that the tests are known to load.
         """
         if self._server is None:
             return None
@@ -325,7 +325,7 @@ class Session:
             "pause_before": key,
             "avoid": self._avoided_files,
             "test_files": sorted({str(test.path) for test in self.collect().tests}) if key else [],
-            "modules": [name for name, is_library in shortcuts.modules.items() if is_library or not key],
+            "modules": shortcuts.modules,
             "set_up": sorted(shortcuts.tried_functions) if key == SET_UP else [],
         }
         slot.warm_up(request, lambda job: reaches_checkpoint(job, self._settings.collection_timeout))

@@ -89,7 +89,7 @@ class FirstFailureRunner:
         _allow_cpu(0)
         self._loader.report_applied()
         if request["replacement"] is None:
-            modules = warm_up.loaded_modules(self._loader) if len(sys.modules) > request["most_modules"] else {}
+            modules = [*warm_up.loaded_libraries(self._loader)] if len(sys.modules) > request["most_modules"] else []
             found = {"plain": self._plain, "patterns": regex_cache.compiled(), "modules": modules}
             events.emit("shortcuts", module_count=len(sys.modules), **found)
         events.emit("finished", **outcome)

@@ -8,7 +8,7 @@ import inspect
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pytest
@@ -20,17 +20,13 @@ _MOST_SET_UPS = 8
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)  # noqa: PTH120
 
 
-def loaded_modules(loader: CodeLoader) -> dict[str, bool]:
-    """Return the libraries and code files that are imported, each with whether it is a library."""
-    found = {}
+def loaded_libraries(loader: CodeLoader) -> Iterator[str]:
+    """Yield the names of the imported modules that are not the project's."""
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if type(module) is type(sys) else None
-        if isinstance(file, str) and not name.startswith(("__", __package__ or "")):
-            if loader.code_file_of(file):
-                found[name] = False
-            elif "-packages" in file or file.startswith(_STANDARD_LIBRARY):
-                found[name] = True
-    return found
+        is_library = isinstance(file, str) and ("-packages" in file or file.startswith(_STANDARD_LIBRARY))
+        if is_library and not name.startswith(("__", __package__ or "")) and not loader.code_file_of(str(file)):
+            yield name
 
 
 def import_ahead(names: Iterable[str]) -> None:
