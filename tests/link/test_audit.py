@@ -217,7 +217,7 @@ def test_tests_that_skip_a_named_result_are_not_proven_even_without_an_audit(tmp
     (tmp_path / "app.py").write_text('def seat(late):\n    return "waiting" if late else "seated"\n')
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests" / "test_seat.py").write_text(
-        'import pytest\nfrom app import seat\n@pytest.mark.criterion("S-1/AC1")\n'
+        'import pytest\nfrom app import seat\nac = pytest.mark.criterion\n@ac("S-1/AC1")\n'
         'def test_seat():\n    assert seat(False) == "seated"\n    assert seat(True).startswith("w")\n'
     )
     workspace, places = Workspace(tmp_path, model="none"), {"code": tmp_path / "app.py", "tests": tmp_path / "tests"}

@@ -73,11 +73,11 @@ def marks_in_file(text: str, tree: ast.Module | None) -> tuple[str, ...]:
 
 
 def _marks_on(nodes: Sequence[ast.AST], constants: Mapping[str, ast.expr]) -> tuple[str, ...]:
-    """Return the ids in the marks among some nodes. A mark, or its id, may be given by the name of a constant."""
+    """Return the ids in the marks among some nodes. A constant may stand for a mark, its id, or `mark.criterion`."""
     calls = [
         n
         for n in _walk_with_constants(nodes, constants)
-        if isinstance(n, ast.Call) and last_name(n.func) == "criterion"
+        if isinstance(n, ast.Call) and "criterion" in map(last_name, (n.func, constants.get(dotted(n.func), n.func)))
     ]
     arguments = [argument for call in calls for argument in (*call.args, *(k.value for k in call.keywords))]
     given = [constants.get(a.id, a) if isinstance(a, ast.Name) else a for a in arguments]

@@ -223,7 +223,7 @@ class CriterionMutants:
         is_given = bool(match.shared_values - {0, 1}) and (bool(match.shared_words) or match.is_own)
         if mutant.is_default and not (terms.has_default or is_given):
             return False  # a default is a convenience for callers, unless the criterion speaks of it
-        if mutant.is_plumbing:
+        if mutant.is_plumbing and not (mutant.fault is Fault.UNIQUENESS and mutant.fault in terms.promises):
             return bool(match.shared_words and (match.meant_values or len(match.shared_words | match.nearby_words) > 1))
         if mutant.only_if_targeted:
             is_named = mutant.fault is not Fault.TEXT or any(terms.quotes(str(value)) for value in match.shared_values)

@@ -164,7 +164,7 @@ def read_expectations(text: str, *, is_web: bool) -> list[Expectation]:
         *(
             _expectation(Expects.TEXT, match, match[match.lastindex or 0])
             for match in _QUOTED.finditer(outcome)
-            if values[match.start()] != " "
+            if values[match.start()] != " " and not re.fullmatch(r".[<{].*[>}].", match[0])  # else a placeholder
         ),
         *(one for one in _names(values, outcome) if one and str(one.value) not in condition),  # else an input
         *(_expectation(Expects.MESSAGE, match) for match in _MESSAGE.finditer(outcome)),
