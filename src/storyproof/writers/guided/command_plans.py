@@ -9,6 +9,7 @@ from storyproof.core.story import Criterion, Story
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import Request
 from storyproof.writers.guided.plans import PlannedTest, ScenarioPlan, criterion_text, function_name, is_answered
+from storyproof.writers.guided.quoted_commands import read_quoted_session
 from storyproof.writers.guided.sessions import CommandSession, CommandStep, takes_inline_arguments, write_session
 from storyproof.writers.interfaces.application import CommandInterface
 from storyproof.writers.prompting import load_prompt
@@ -26,19 +27,20 @@ _HELP_CHARACTERS = 1_500
 def plan_sessions(
     criteria: Sequence[Criterion], story: Story, command: CommandInterface, gateway: Gateway, sample: int
 ) -> dict[str, list[ScenarioPlan]]:
-    """Return a plan for each criterion that the model has one for."""
+    """Return a plan for each criterion that spells out its command, or that the model has one for."""
     system, examples = load_prompt("write_session")
     shown = re.sub(r"[ \t─│╭╮╰╯]+", " ", re.sub(r"\n\s*\n", "\n", command.help))[:_HELP_CHARACTERS]
     opening = Request(
         "", system, examples, MAX_TOKENS, grammar=_build_grammar(command), purpose="plan", shared=f"Help:\n{shown}"
     )
     opening = replace(opening, temperature=_TEMPERATURE, sample=sample) if sample else opening
+    sessions = {c: session for c in criteria if not sample and (session := read_quoted_session(c.wording, command))}
+    asked = [c for c in criteria if c not in sessions]
     questions = [
-        replace(opening, prompt=f"Story: {story.title[:80]}\nCriterion: {criterion_text(c)}", about=c.id)
-        for c in criteria
+        replace(opening, prompt=f"Story: {story.title[:80]}\nCriterion: {criterion_text(c)}", about=c.id) for c in asked
     ]
-    replies = zip(criteria, gateway.ask_many(questions), strict=True)
-    sessions = {c: session for c, reply in replies if is_answered(reply) and (session := read_session(reply.text))}
+    replies = zip(asked, gateway.ask_many(questions), strict=True)
+    sessions |= {c: session for c, reply in replies if is_answered(reply) and (session := read_session(reply.text))}
     known = [step for session in sessions.values() if session.claim != "error" for step in session.steps]
     return {c.id: plan_session(session, c, command, known) for c, session in sessions.items()}
 

@@ -71,6 +71,12 @@ class CriterionFacts:
     limits: tuple[StatedLimit, ...]
     rate: int
 
+    @property
+    def action(self) -> str:
+        """What is done: the words between "when" and the outcome."""
+        found = re.search(r"(?is)\bwhen\b(.*?)\b(?:then|shall)\b", self.text)
+        return found[1] if found else ""
+
     def names(self, identifier: str) -> bool:
         """Say whether the criterion has the words of an identifier."""
         return mentions(self.text, identifier.rpartition(".")[2])

@@ -15,6 +15,7 @@ _SORTED = r"order(ed)?.by|in.(\w+.){1,2}order\b|sort"
 # For each kind of plan, by a pattern of its phrase: its score with no cue, its strong cues, and its weak ones.
 # A strong cue is a pattern for the start of a word. A weak one is a word, in any of its forms.
 _CUES: dict[str, tuple[float, str, str]] = {
+    ".* the stated figures": (2.5, r"\d", ""),
     "succeeds": (0.75, "", "health success available can"),
     "stores the sent values": (1.5, "", "create save store record update change modify insert persist edit add"),
     "stores ": (0, "", "accept allow support provide update set save store change mark custom"),
@@ -45,10 +46,13 @@ _CUES: dict[str, tuple[float, str, str]] = {
     "says": (1, "", "message show display say"),
     "sets ": (2.5, "generat", "header unique automatically"),
     "echoes": (2.5, r"us(e|es|ing).(that|the|this) (?<!not.)provide", "header same"),
+    "leads to": (0.5, "redirect", ""),
+    "has a form": (0, r"input.field (form|fields?).(for|with)", "form provide"),
     "redirects": (1, "redirect", "original"),
     "refused when not signed in": (
         -0.5,
-        r"unauthenticated|anonymous not.(be.)?(authentic|logged|signed) (without|no|missing).(\w+.){0,2}(token|auth)",
+        r"unauthenticated|anonymous not.(be.)?(authentic|logged|signed) "
+        r"(without|no|missing).(\w+.){0,2}(token|auth|log|sign)",
         "without token authentication logged signed",
     ),
     "refused when the token is": (-1.5, "token", "invalid malformed tampered"),
@@ -81,14 +85,15 @@ _CUES: dict[str, tuple[float, str, str]] = {
 }
 _METHODS = {
     "POST": "create add submit register new post insert append upload send",
-    "PUT": "update edit modify change put mark upsert",
-    "PATCH": "update edit modify change patch mark",
+    "PUT": "update edit modify change put mark upsert adjust rename",
+    "PATCH": "update edit modify change patch mark adjust rename",
     "DELETE": "delete remove deletion",
     "GET": "view list retrieve get show see query read fetch access visit search filter display",
 }
 _REFUSING = (
     "reject|refus|error|invalid|fail|den(y|ie)|validat|verify that|enforc|cannot|prevent|forbid|unauthori[sz]ed|block|"
-    "conflict|not (be )?allow|rate.limit|must (not|be|have|contain)|(is|are) required|not found"
+    "conflict|not (be )?allow|rate.limit|must (not|be|have|contain)|(is|are) required|not found|"
+    "without (being )?(logg|sign|auth)|unauthenticated|insufficient"
 )
 # What no answer to a request can show.
 _UNSEEN = r"audit|cach|hash|encrypt|latency|concurren|memory|asynchron|performance|logs\b|logging|log (entr|file)"
@@ -122,6 +127,14 @@ def _find_meant_method(endpoint: Endpoint) -> str:
     return method
 
 
+def _names_an_action(endpoint: Endpoint) -> bool:
+    """Say whether a path ends in something that is done, as `/orders/{id}/cancel` and `/logout` do."""
+    last = endpoint.operation.path.rstrip("/").rpartition("/")[2]
+    return (
+        endpoint.operation.writes and not last.endswith(("s", "}")) and bool(endpoint.resource or not endpoint.fields)
+    )
+
+
 @dataclass(frozen=True)
 class CheckRanker:
     """Scores plans for one criterion. `title` is its story's, which spells out the `named` endpoints."""
@@ -151,9 +164,11 @@ class CheckRanker:
         verbs = _stems(_METHODS.get(_find_meant_method(endpoint), ""))
         is_for_one = endpoint.operation.path.rstrip("/").endswith("}") and endpoint.operation.method == "GET"
         method = 1.5 * bool(verbs & told) + 0.75 * bool(verbs & titled) - 0.25 * is_for_one
-        return (
-            max(shared) + (sum(shared) - max(shared)) / 2 + shared[-1] / 2 + method + 4 * (str(endpoint) in self.named)
-        )
+        # In "given 5 reserved, when I release 2", only `release` is the request to test.
+        action, own_verb = _stems(self.facts.action), _stems(endpoint.operation.summary.partition(" ")[0])
+        is_the_action = not action.isdisjoint(nouns[-1] if _names_an_action(endpoint) else own_verb & verbs)
+        words = max(shared) + (sum(shared) - max(shared)) / 2 + shared[-1] / 2
+        return words + method + 2 * is_the_action + 4 * (str(endpoint) in self.named)
 
     def _phrase_score(self, endpoint: Endpoint, phrase: str, told: frozenset[str]) -> float:
         base, strong, weak = _find_cues(phrase)

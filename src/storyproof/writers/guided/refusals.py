@@ -36,7 +36,7 @@ def list_refusal_checks(endpoint: Endpoint, web: WebInterface, facts: CriterionF
     faults = [*_caller_faults(endpoint, web, facts), *_target_faults(endpoint, web)]
     faults += _value_faults(endpoint, facts) if endpoint.accepted else ()
     phrases: dict[str, list[DraftStep]] = {
-        f"refused when {phrase}": [partial(_expect_refusal, step, statuses) for step in steps]
+        f"refused when {phrase}": [partial(expect_refusal, step, statuses) for step in steps]
         for statuses, phrase, steps in faults
         if not facts.refusals or {*statuses} & {*facts.refusals}
     }
@@ -45,7 +45,8 @@ def list_refusal_checks(endpoint: Endpoint, web: WebInterface, facts: CriterionF
     return phrases
 
 
-def _expect_refusal(step: DraftStep, possible: tuple[int, ...], draft: WebDraft) -> None:
+def expect_refusal(step: DraftStep, possible: tuple[int, ...], draft: WebDraft) -> None:
+    """Make a fault by `step`, and check that it is refused, with the criterion's status if that is `possible`."""
     step(draft)
     facts, is_page = draft.facts, draft.endpoint.shape in ("html", "redirect")
     messages = [text for text in facts.texts if " " in text]
@@ -57,6 +58,8 @@ def _expect_refusal(step: DraftStep, possible: tuple[int, ...], draft: WebDraft)
         draft.check('response.refused or "login" in response.location or "sign" in response.location', "a refusal")
     elif _MISSING[0] in possible:
         draft.check("response.refused or response.location", "a refusal or a redirect")
+        if draft.sender and (unchanged := _watch_page(draft)):  # a site redirects after a success too
+            draft.check(unchanged, "the owner's items to stay as they were")
     else:
         _expect_form_refusal(draft, has_message=len(messages) == 1)
     if len(messages) == 1:
@@ -73,18 +76,27 @@ def _expect_form_refusal(draft: WebDraft, *, has_message: bool) -> None:
         return  # the message shows the refusal, and can be read only once
     client = draft.client(draft.endpoint.caller)
     draft.checks.append(f"is_refused = response.location in ('', response.target) or {client}.read_notice(response)")
-    page = draft.web.find_page(draft.endpoint)
-    if page and (draft.endpoint.resource or any(one.endpoint is draft.endpoint for one in draft.web.makers.values())):
-        draft.values()  # makes what the request needs, before the first look
-        request = draft.request(page)
-        draft.set_up += [request, f"earlier = {request}"]
-        draft.checks.append(f"is_refused = is_refused or {request}.stable_text == earlier.stable_text")
+    if not draft.facts.says("message") and (unchanged := _watch_page(draft)):
+        draft.checks.append(f"is_refused = is_refused or {unchanged}")
     draft.check("is_refused", "a refusal")
+
+
+def _watch_page(draft: WebDraft) -> str:
+    """Look at the page that lists the items in the set-up, and return the condition that it has not changed since."""
+    page = draft.web.find_page(draft.endpoint)
+    is_a_maker = any(one.endpoint is draft.endpoint for one in draft.web.makers.values())
+    if not (page and (draft.endpoint.resource or is_a_maker)):
+        return ""
+    draft.values()  # makes what the request needs, before the first look
+    request = draft.request(page)
+    draft.set_up += [request, f"earlier = {request}"]
+    return f"{request}.stable_text == earlier.stable_text"
 
 
 def _caller_faults(endpoint: Endpoint, web: WebInterface, facts: CriterionFacts) -> Iterator[_Fault]:
     can_sign_up = web.sign_up is not None
     is_a_way_in = endpoint.shape == "redirect" or any(re.search("password|refresh", name) for name in endpoint.fields)
+    is_a_way_in |= any(one.operation.path == endpoint.operation.path for one in web.ways_in)
     if endpoint.guarded or endpoint.operation.secured or ((can_sign_up or web.sign_in_fixtures) and not is_a_way_in):
         yield _DENIED, "not signed in", [partial(_send_as, "web")]
     if endpoint.guarded and not (web.sign_up and not web.sign_up.token):
@@ -178,7 +190,7 @@ def _limit_phrases(endpoint: Endpoint, facts: CriterionFacts) -> dict[str, list[
         steps: list[DraftStep] = []
         for limit in limits.values():
             beyond = limit.value + (1 if limit.is_highest else -1)
-            steps += [partial(_expect_refusal, partial(_send_size, name, beyond), _INVALID)]
+            steps += [partial(expect_refusal, partial(_send_size, name, beyond), _INVALID)]
             steps += [partial(_accept_at_limit, name, limit)]
         if steps:
             phrases[f"refused when {name} is {phrase}"] = steps

@@ -7,14 +7,21 @@ texts that the session typed or that the criterion quotes.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+from itertools import chain
 
 from storyproof.core.values import source
 from storyproof.writers.guided.facts import read_facts
 from storyproof.writers.interfaces.application import CommandInterface
 
+NEW_ID = "<id>"
+
 _SAMPLE, _BYSTANDER = "Buy milk", "Water plants"
+_STARTS_EMPTY = re.compile(
+    r"(?i)\bno \w+s (exist|are|have been)|\b(there are|have|with) no \w+s\b|\b(list|store) is empty"
+)
+_SUCCEEDS = 'assert not run.exit_code, run.expected("success")'
 _MARKER = re.compile(r"\[.?\]|[✓✔✗○●]")
 
 
@@ -29,24 +36,32 @@ class CommandKind(Enum):
 
 @dataclass(frozen=True)
 class CommandStep:
-    """One command, with its arguments or the answers to its prompts."""
+    """One command, with its arguments or the answers to its prompts. `piped` is its standard input.
+
+    The argument `NEW_ID` stands for the id of the item that the session creates first.
+    """
 
     name: str
     arguments: tuple[str, ...] = ()
+    piped: str = ""
 
     @property
     def texts(self) -> list[str]:
         """The arguments that are long enough to be recognised in an output."""
-        return [text for text in self.arguments if len(text) > 3 and not text.startswith("-")]
+        return [text for text in self.arguments if len(text) > 3 and not text.startswith("-") and text != NEW_ID]
 
 
 @dataclass(frozen=True)
 class CommandSession:
-    """Steps, and the claim that the last one `shows` or `hides` a text, or ends in an `error`."""
+    """Steps, and the claim that the last one `shows` or `hides` a text, or ends in an `error`.
+
+    If it `is_quoted`, the criterion itself spells out the last step.
+    """
 
     steps: tuple[CommandStep, ...]
     claim: str
     text: str = ""
+    is_quoted: bool = False
 
 
 def find_help_line(name: str, command: CommandInterface) -> str:
@@ -71,20 +86,55 @@ def write_session(
     session: CommandSession, wording: str, command: CommandInterface, known: Sequence[CommandStep] = ()
 ) -> list[str]:
     """Return the lines of a session's test, or none if nothing can be checked. `known` are other sessions' steps."""
-    steps = _with_an_item(session.steps, command, known)
+    is_bare = _STARTS_EMPTY.search(wording) and len(session.steps) == 1
+    steps = list(session.steps) if is_bare else _with_an_item(session.steps, command, known)
+    steps = steps if command.prompts else _fit_arguments(steps, session, command)
     if session.claim == "error":
-        return [*_run(steps, command), 'assert run.exit_code or complains(shown), run.expected("an error")']
+        refused = 'assert run.exit_code or complains(shown), run.expected("an error")'
+        return [*_run(steps, command), refused, *_expect([session.text] * bool(session.text), shown=True)]
     kinds = [classify(step.name, command) for step in steps]
     listing = _find_listing(command)
     quoted = [text for text in (*read_facts(wording).texts, *_MARKER.findall(wording)) if text not in command.commands]
     quoted = [text for text in dict.fromkeys(quoted) if text in session.text]
     writes = [place for place, kind in enumerate(kinds) if kind not in (None, CommandKind.LISTS)]
     ends_plainly = writes and steps[writes[-1] + 1 :] in ([], [listing])
-    if listing and ends_plainly and not (quoted and steps[-1] != listing and "list" not in wording.lower()):
-        return _check_effect(steps[: writes[-1] + 1], listing, session, quoted, command)
+    is_own_message = quoted and steps[-1] != listing and (session.is_quoted or "list" not in wording.lower())
+    if listing and ends_plainly and not is_own_message:
+        lines = _check_effect(steps[: writes[-1] + 1], listing, session, quoted, command)
+        if lines or not session.is_quoted:
+            return lines
     typed = [text for step in steps for text in step.texts if text in session.text]
     checks = list(_expect([*quoted, *typed], shown=session.claim == "shows"))
+    checks += [_SUCCEEDS] * session.is_quoted
     return [*_run(steps, command), *checks] if checks else []
+
+
+def _fit_arguments(
+    steps: Sequence[CommandStep], session: CommandSession, command: CommandInterface
+) -> list[CommandStep]:
+    """Return the steps with the options that their usage lines require, and with the first item's real id for 1."""
+    fitted: list[CommandStep] = []
+    for step in steps:
+        if step is not session.steps[-1] or not (session.is_quoted or session.claim == "error"):
+            step = _with_required_options(step, command)
+        kinds = [classify(one.name, command) for one in (*fitted, step)]
+        has_item = CommandKind.CREATES in kinds[:-1]
+        if kinds[-1] is not CommandKind.CREATES and step.arguments[:1] in (("1",), (NEW_ID,)):
+            step = replace(step, arguments=(NEW_ID if has_item else "1", *step.arguments[1:]))
+        fitted.append(step)
+    return fitted
+
+
+def _with_required_options(step: CommandStep, command: CommandInterface) -> CommandStep:
+    """Give each required option one of the step's loose values, since a model writes `add("x")` for `--title x`."""
+    usage = re.search(rf"(?is)usage: [^\n\[]*\b{re.escape(step.name)}\b(.*?)(?:\n\n|\Z)", command.help)
+    required = re.sub(r"\[[^\[\]]*(\[[^\[\]]*\])?\]", "", usage[1] if usage else "")
+    options = re.findall(r"(--?[\w-]+) [A-Z]\w*", required)
+    if not options or any(word.startswith("-") for word in step.arguments):
+        return step
+    places = len(required.split()) - 2 * len(options)
+    values = (*step.arguments[places:], *[_SAMPLE] * len(options))
+    return replace(step, arguments=(*step.arguments[:places], *chain(*zip(options, values, strict=False))))
 
 
 def _check_effect(
@@ -99,11 +149,10 @@ def _check_effect(
     kind = classify(last.name, command)
     made = [step for step in steps if classify(step.name, command) is CommandKind.CREATES and step.texts]
     checks = list(_expect(quoted, shown=session.claim == "shows"))
+    is_stated = session.is_quoted and last.name == session.steps[-1].name  # so its failure is no fault of ours
     if kind is CommandKind.REMOVES and len(made) == 1:
-        title = made[0].texts[0]
-        other = CommandStep(made[0].name, tuple(_BYSTANDER if title in text else text for text in made[0].arguments))
-        checks += [*_expect([title], shown=False), *_expect([_BYSTANDER], shown=True)]
-        return [*_run([*earlier, other, last, listing], command), *checks]
+        checks += [*_expect(made[0].texts[:1], shown=False), *_expect([_BYSTANDER], shown=True)]
+        return [*_run([*earlier, _make_another(made[0]), last, listing], command, checked=is_stated), *checks]
     if kind is CommandKind.CHANGES:
         done = re.sub("^(in|un)", "", last.name)  # `incomplete` changes nothing before `complete`
         if done != last.name and done in command.commands and all(step.name != done for step in earlier):
@@ -112,15 +161,25 @@ def _check_effect(
             place = len(_type(earlier, command))
             lines = [*_run([*earlier, listing, last, listing], command), f"before = run.replies[{place}]"]
         else:
-            lines = [*_run([*earlier, listing], command), "before = shown", *_run([last, listing], command)]
+            lines = [*_run([*earlier, listing], command), "before = shown"]
+            lines += _run([last, listing], command, checked=is_stated)
         new = [text for text in last.texts if " " in text and all(text not in step.arguments for step in earlier)]
         checks += _expect(new[:1], shown=True)
-        if len(last.arguments) == 1 and last not in earlier:
+        if len(last.arguments) == 1 and not last.piped and last not in earlier:
             checks.append('assert shown != before, run.expected("the list to have changed")')
+        if not new and made and not command.prompts:  # what it does not change stays
+            checks += _expect(made[0].texts[:1] * (session.is_quoted and not last.texts), shown=True)
         return [*lines, *checks] if checks else []
     typed = [text for step in made for text in step.texts if text in session.text]
     checks += _expect(typed or last.texts[:1], shown=session.claim == "shows" or not typed)
-    return [*_run([*steps, listing], command), *checks] if checks else []
+    if made and [step.name for step in session.steps] == [listing.name] and session.claim == "shows":
+        steps, checks = [*steps, _make_another(made[0])], [*checks, *_expect([_BYSTANDER], shown=True)]
+    return [*_run([*steps, listing], command, checked=is_stated), *checks] if checks else []
+
+
+def _make_another(creating: CommandStep) -> CommandStep:
+    title = creating.texts[0]
+    return replace(creating, arguments=tuple(_BYSTANDER if title in text else text for text in creating.arguments))
 
 
 def _with_an_item(
@@ -150,12 +209,18 @@ def _expect(texts: Sequence[str], *, shown: bool) -> Iterator[str]:
         yield f"assert {source(text)} {negation}in shown, run.expected({source(f'it {negation}to show {text}')})"
 
 
-def _run(steps: Sequence[CommandStep], command: CommandInterface) -> list[str]:
-    """Return lines that run the steps, and bind `shown` to the output of the last."""
+def _run(steps: Sequence[CommandStep], command: CommandInterface, *, checked: bool = False) -> list[str]:
+    """Return lines that run the steps, and bind `shown` to the output of the last.
+
+    The others are its set-up. With `checked`, the last but one is not, and must succeed.
+    """
+    if checked:
+        return [*_run(steps[:-1], command), _SUCCEEDS, *_run(steps[-1:], command)]
     if command.prompts:
         start = len(_type(steps[:-1], command))
         return [f"run = cli(typed={source(_type(steps, command))})", f'shown = "".join(run.replies[{start}:])']
-    earlier = [f"    cli({_spell(step, command)})" for step in steps[:-1]]
+    first = next((step for step in steps if classify(step.name, command) is CommandKind.CREATES), None)
+    earlier = [f"    {'made = ' * (step is first)}cli({_spell(step, command)})" for step in steps[:-1]]
     last = [f"run = cli({_spell(steps[-1], command)})", "shown = run.output"]
     return [*["with arrange():"] * bool(earlier), *earlier, *last]
 
@@ -175,7 +240,8 @@ def _type(steps: Sequence[CommandStep], command: CommandInterface) -> list[str]:
 
 
 def _spell(step: CommandStep, command: CommandInterface) -> str:
-    return ", ".join(map(source, _list_words(step, command)))
+    words = ["made.key" if word == NEW_ID else source(word) for word in _list_words(step, command)]
+    return ", ".join([*words, *[f"typed=[{source(step.piped)}]"] * bool(step.piped)])
 
 
 def _list_words(step: CommandStep, command: CommandInterface) -> list[str]:

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from storyproof.core.values import source
-from storyproof.writers.guided.facts import CriterionFacts
+from storyproof.writers.guided.facts import CriterionFacts, mentions
 from storyproof.writers.guided.listings import list_listing_checks
 from storyproof.writers.guided.refusals import DraftStep
 from storyproof.writers.guided.web_draft import WebDraft
 from storyproof.writers.interfaces.request_code import select_body_values, spell_request, spell_subscripts
-from storyproof.writers.interfaces.web import Endpoint, KeyPath, WebInterface, walk_shape
+from storyproof.writers.interfaces.web import Endpoint, KeyPath, WebInterface
 
 _Phrase: TypeAlias = tuple[str, DraftStep]
 
@@ -25,6 +25,7 @@ def list_success_checks(endpoint: Endpoint, web: WebInterface, facts: CriterionF
     if not endpoint.accepted or (facts.refusals and not facts.successes):
         return {}
     phrases = [("succeeds", _nothing), *_answer_phrases(endpoint, facts), *_writing_phrases(endpoint, web, facts)]
+    phrases += _page_phrases(endpoint, web, facts)
     phrases += list_listing_checks(endpoint, web) if endpoint.operation.method == "GET" else ()
     found: dict[str, list[DraftStep]] = {phrase: [partial(_expect_success, step)] for phrase, step in phrases}
     if endpoint.operation.method in ("PUT", "PATCH") and _STORES in found:
@@ -75,6 +76,28 @@ def _answer_phrases(endpoint: Endpoint, facts: CriterionFacts) -> Iterator[_Phra
         yield "redirects to the item's address", _redirects
 
 
+def _page_phrases(endpoint: Endpoint, web: WebInterface, facts: CriterionFacts) -> Iterator[_Phrase]:
+    """Yield where a form leads, if the criterion names one page after "redirect", and which fields a page asks for."""
+    goal = re.search(r"(?i)redirect\w*[^.,;]*? to ([^.,;]*)", facts.text)
+    pages = [one.operation.path for one in web.endpoints if one.shape == "html" and "{" not in one.operation.path]
+    named = [path for path in pages if goal and mentions(goal[1], path.strip("/").rpartition("/")[2] or "main")]
+    if endpoint.shape == "redirect" and len(named) == 1 and named != [endpoint.operation.path]:
+        yield f"leads to {named[0]}", partial(_leads_to, named[0])
+    forms = [one for one in web.endpoints if one.body_place == "form"] if endpoint.shape == "html" else []
+    forms = [one for one in forms if endpoint.operation.path == one.operation.path or web.find_page(one) is endpoint]
+    if fields := [name for one in forms[:1] for name in one.fields if facts.names(name) and name != "submit"]:
+        yield "has a form with the named fields", partial(_asks_for, fields)
+
+
+def _leads_to(path: str, draft: WebDraft) -> None:
+    draft.check(f'response.location.partition("?")[0].endswith({source(path)})', f"a redirect to {path}")
+
+
+def _asks_for(fields: list[str], draft: WebDraft) -> None:
+    for name in fields:
+        draft.check(f"{source(name)} in response.inputs", f"a field {name}")
+
+
 def _writing_phrases(endpoint: Endpoint, web: WebInterface, facts: CriterionFacts) -> Iterator[_Phrase]:
     if shown := _list_echoed(endpoint):
         yield _STORES, partial(_stores, _list_stored(endpoint, facts))
@@ -109,20 +132,13 @@ def _list_stored(endpoint: Endpoint, facts: CriterionFacts) -> list[str]:
 
 
 def find_key_paths(endpoint: Endpoint) -> dict[str, KeyPath]:
-    """Return the way to each plain value in the endpoint's answer, by its key. The outermost of a name counts."""
-    plain = [
-        way for way, part in walk_shape(endpoint.shape) if way and isinstance(way[-1], str) and not _is_nested(part)
-    ]
-    return {key: next(way for way in plain if way[-1] == key) for key in dict.fromkeys(str(way[-1]) for way in plain)}
-
-
-def _is_nested(part: Any) -> bool:
-    return isinstance(part, dict) or (isinstance(part, list) and any(isinstance(item, dict) for item in part))
+    """Return the way to each plain value in the endpoint's answer, by its key."""
+    return {key: way for key, (way, _) in endpoint.plain_keys.items()}
 
 
 def _values(endpoint: Endpoint, key: str, facts: CriterionFacts) -> list[Any]:
     """Return the values of the criterion that a key could have."""
-    kind = dict(walk_shape(endpoint.shape))[find_key_paths(endpoint)[key]]
+    kind = endpoint.plain_keys[key][1]
     if not facts.names(key):
         return []
     if kind == "bool":
@@ -155,9 +171,8 @@ def _make_one(draft: WebDraft) -> None:
 
 
 def _has(keys: list[str], draft: WebDraft) -> None:
-    kinds = dict(walk_shape(draft.endpoint.shape))
     for key in keys:
-        holder, may_be_null = _answer(draft, key), kinds[find_key_paths(draft.endpoint)[key]] == "null"
+        holder, may_be_null = _answer(draft, key), draft.endpoint.plain_keys[key][1] == "null"
         condition = f"{source(key)} in {holder}" if may_be_null else f'{holder}.get({source(key)}) not in (None, "")'
         draft.check(condition, f"it to have {key}")
 

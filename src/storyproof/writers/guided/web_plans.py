@@ -10,6 +10,7 @@ from storyproof.core.story import Criterion, Story
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import Reply, Request
 from storyproof.writers.guided.facts import CriterionFacts, find_named_endpoints, read_facts
+from storyproof.writers.guided.figures import list_figure_checks
 from storyproof.writers.guided.plans import PlannedTest, ScenarioPlan, criterion_text, function_name, is_answered
 from storyproof.writers.guided.ranking import CheckRanker
 from storyproof.writers.guided.refusals import DraftStep, list_refusal_checks
@@ -112,11 +113,13 @@ def _rank_options(ranker: CheckRanker, web: WebInterface) -> list[CheckOption]:
             )
             for one in endpoints
             if one.was_tried
-            for phrase, steps in (list_success_checks(one, web, facts) | list_refusal_checks(one, web, facts)).items()
+            for list_checks in (list_success_checks, list_refusal_checks, list_figure_checks)
+            for phrase, steps in list_checks(one, web, facts).items()
         ]
         if options:
             is_enough = facts.successes or facts.refusals
-            return sorted((one for one in options if is_enough or one.score >= _WEAKEST), key=lambda one: -one.score)
+            tied = (one for one in options if is_enough or one.score + bool(one.claims) >= _WEAKEST)
+            return sorted(tied, key=lambda one: -one.score)
     return []
 
 

@@ -54,6 +54,18 @@ class Endpoint:
         """The names of its fields, and the keys of its answer."""
         return frozenset({*self.fields, *(str(way[-1]) for way, _ in walk_shape(self.shape) if way)})
 
+    @cached_property
+    def plain_keys(self) -> dict[str, tuple[KeyPath, Shape]]:
+        """The way to each plain value in its answer, and its type, by key. The outermost of a name counts."""
+        plain = [(way, part) for way, part in walk_shape(self.shape) if way and isinstance(way[-1], str)]
+        found: dict[str, tuple[KeyPath, Shape]] = {}
+        for way, part in plain:
+            if not (
+                isinstance(part, dict) or (isinstance(part, list) and any(isinstance(item, dict) for item in part))
+            ):
+                found.setdefault(str(way[-1]), (way, part))
+        return found
+
     @property
     def resource(self) -> str:
         """The resource that its path names last, if that is one that a test can make."""
@@ -110,6 +122,11 @@ class WebInterface:
         """Everything that any description could hold."""
         tables = [f"{name} {' '.join(columns)}" for name, columns in self.tables.items()]
         return "\n".join([*map(_in_full, self.endpoints), *tables])
+
+    @property
+    def ways_in(self) -> list[Endpoint]:
+        """The endpoints that register a user and sign one in."""
+        return [one for one in (self.sign_up.register, self.sign_up.sign_in) if one] if self.sign_up else []
 
     def find_reader(self, resource: str) -> Endpoint | None:
         """Return the endpoint that shows one item of a resource."""

@@ -58,6 +58,11 @@ class Response:
         return html.unescape(re.sub(r"(?s)<(head|script|style|textarea)\b.*?</\1>|<[^>]+>", " ", self.text))
 
     @property
+    def inputs(self) -> list[str]:
+        """The names of the page's form fields."""
+        return re.findall(r"""(?i)<(?:input|select|textarea)\b[^>]*?\sname=["']?([^"'\s>]+)""", self.text)
+
+    @property
     def stable_text(self) -> str:
         """The body without its CSRF tokens, which differ from one request to the next."""
         return re.sub(r"(?i)<[^<>]*csrf[^<>]*>", "", self.text)

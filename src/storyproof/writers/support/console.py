@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import io
+import re
 import runpy
 import shlex
 import sys
@@ -15,6 +16,7 @@ from unittest import mock
 from .steps import NotArranged, steps
 
 _SHOWN = 300  # characters of output, in a message
+_KEY = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}\b|(?<![\w.-])(?=\w*[a-f])(?=\w*\d)[0-9a-f]{6,40}\b|^\w+$", re.M)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +36,12 @@ class Run:
     @property
     def last(self) -> str:
         return self.replies[-1] if self.replies else self.output
+
+    @property
+    def key(self) -> str:
+        """The id that it printed for a new item: a UUID, a hash, or a word alone on a line. Otherwise it is 1."""
+        found = _KEY.search(self.stdout)
+        return found[0] if found else "1"
 
     def expected(self, what: str) -> str:
         """Return the message for a check that failed."""

@@ -239,7 +239,7 @@ class Explorer:
         quoted = [["literal", word] for word in self._words] if field["type"] == "string" else []
         is_optional = field["place"] == "form" and not (field["required"] or _is_password(field))
         blank, proposed = [["literal", ""]] * is_optional, candidates(field)
-        is_a_guess = not known and re.search("_id$|file|image|photo|next|csrf", f"{field['format']} {name}")
+        is_a_guess = not known and re.search("_id$|file|image|photo|next", f"{field['format']} {name}")
         return [*known, *blank, *proposed] if is_a_guess else [*known, *proposed[:2], *blank, *proposed[2:], *quoted]
 
     def _references(self, operation: Operation, field: Field) -> list[Recipe]:

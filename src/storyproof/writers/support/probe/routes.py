@@ -42,6 +42,7 @@ def _operation(method: str, path: str, doc: str, fields: Fields) -> dict[str, An
         for converter, name in re.findall(r"<(?:([^>]*):)?(\w+)>", path)
     ]
     body = {key: schema for key, schema in fields.items() if key[0] != "query" and method != "get"}
+    body = {key: schema for key, schema in body.items() if "csrf" not in key[1].lower()}  # the client fills that in
     parameters += [
         {"in": "query", "name": name, "schema": {**schema, "required": False}}
         for (place, name), schema in fields.items()

@@ -45,8 +45,8 @@ def candidates(field: Field) -> list[Recipe]:
     if field["choices"]:
         return [["literal", _typed(choice, kind)] for choice in field["choices"][:4]]
     values: list[Any]
-    if kind in ("integer", "number") or (kind == "string" and (_AMOUNTS.search(name) or _COUNTS.search(name))):
-        usual = [12.5, 12] if kind == "number" or (kind == "string" and _AMOUNTS.search(name)) else [1, 20, 2024]
+    if kind in ("integer", "number"):
+        usual = [12.5, 12] if kind == "number" else [1, 20, 2024]
         low, high = field["low"], field["high"]
         values = [v for v in (*usual, low, high) if v is not None and (low or 0) <= v <= (v if high is None else high)]
     elif kind == "string":
@@ -54,6 +54,9 @@ def candidates(field: Field) -> list[Recipe]:
         values = next((texts for words, texts in _TEXTS.items() if re.search(words, hint)), [])
         word = re.sub(r"[^a-z]", "", name)[:12] or "text"
         values = [*values, word[: max(int(field["high"] or 99) - 2, 0)].ljust(int(field["low"] or 0), "x") + "{}"]
+        # A handler may read a number from a field of no declared type. A limit on its length shows that it is text.
+        numbers = [12.5, 12] if _AMOUNTS.search(name) else [1, 20, 2024] if _COUNTS.search(name) else []
+        values = [*values, *numbers] if field["low"] or field["high"] else [*numbers, *values]
         values += ["Abcd{}", "Some longer text, in several words", 1, False]
     else:
         item = 1 if field["item"] in ("integer", "number") else "text"
