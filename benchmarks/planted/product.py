@@ -67,7 +67,7 @@ class Storyproof:
                 item.lay_out(folder, item.code)
                 fixed = run_storyproof(folder, "verify", mutation=False)
         # A cached reply counts for what it took when it was first made, so that a rerun does not flatter the time.
-        usage = proved["usage"] or {}
+        usage = proved.get("usage", {})
         seconds = spent["seconds"] + usage.get("saved_seconds", 0)
         cpu_seconds = spent["cpu_seconds"] + usage.get("saved_cpu_seconds", 0)
         replayed = usage.get("cached_calls", 0) > 0

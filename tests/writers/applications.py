@@ -277,6 +277,81 @@ DJANGO = {
     """,
 }
 
+STOCK = {
+    "stock.py": """
+        from fastapi import FastAPI, HTTPException
+        from pydantic import BaseModel, Field
+
+        app = FastAPI()
+        shelves = {}
+
+
+        class Shelf(BaseModel):
+            shelf_id: str = Field(min_length=1)
+            total: int
+
+
+        class Booking(BaseModel):
+            count: int
+
+
+        @app.post("/shelves")
+        def add(shelf: Shelf):
+            shelves[shelf.shelf_id] = {"shelf_id": shelf.shelf_id, "free": shelf.total, "booked": 0}
+            return shelves[shelf.shelf_id]
+
+
+        @app.get("/shelves/{shelf_id}")
+        def show(shelf_id: str):
+            return shelves[shelf_id]
+
+
+        @app.post("/shelves/{shelf_id}/book")
+        def book(shelf_id: str, booking: Booking):
+            shelf = shelves[shelf_id]
+            if booking.count > shelf["free"]:
+                raise HTTPException(409)
+            shelf.update(free=shelf["free"] - booking.count, booked=shelf["booked"] + booking.count)
+            return shelf
+    """
+}
+
+OPTIONS = {
+    "memo.py": """
+        import argparse
+        import json
+        import sys
+        import uuid
+        from pathlib import Path
+
+        FILE = Path.home() / "memos.json"
+
+
+        def main():
+            parser = argparse.ArgumentParser(prog="memo")
+            commands = parser.add_subparsers(dest="command", required=True)
+            commands.add_parser("add").add_argument("--title", required=True)
+            commands.add_parser("list")
+            commands.add_parser("drop").add_argument("id")
+            given = parser.parse_args()
+            memos = json.loads(FILE.read_text()) if FILE.exists() else {}
+            if given.command == "add":
+                if len(sys.stdin.read()) > 10:
+                    sys.exit("The text is too long")
+                memos[key := str(uuid.uuid4())] = given.title
+                print("Added", key)
+            elif given.command == "drop":
+                del memos[given.id]
+            else:
+                print(*memos.values())
+            FILE.write_text(json.dumps(memos))
+
+
+        if __name__ == "__main__":
+            main()
+    """
+}
+
 ARGUMENTS = {
     "memo.py": """
         import argparse

@@ -12,7 +12,18 @@ from storyproof.writers.guided.command_plans import plan_session, read_session
 from storyproof.writers.guided.facts import read_facts
 from storyproof.writers.guided.sessions import CommandSession, CommandStep, write_session
 from storyproof.writers.interfaces.application import CommandInterface
-from tests.writers.applications import DJANGO, FLASK_API, FLASK_FORMS, FLASK_NOTICES, ORDERS, PROMPTS, python, verdicts
+from tests.writers.applications import (
+    DJANGO,
+    FLASK_API,
+    FLASK_FORMS,
+    FLASK_NOTICES,
+    OPTIONS,
+    ORDERS,
+    PROMPTS,
+    STOCK,
+    python,
+    verdicts,
+)
 
 slow = pytest.mark.slow
 ITEMS = {
@@ -61,6 +72,68 @@ def test_pages_with_forms_are_tested_without_a_browser(project):
     app.edit("site_app.py", "[DataRequired()]", "[]")
     assert alarms(app.verify()) == [1, 2]
     assert not (app.root / "instance" / "site.db").exists()
+
+
+@slow
+def test_the_figures_of_a_scenario_go_to_the_fields_and_actions_that_it_names(project):
+    app = project(
+        STOCK,
+        "Given a shelf with 9 total and 2 booked, When I view the shelf, Then 7 are free",
+        "Given a shelf with 9 total, When I book 4, Then free falls to 5 and booked increases by 4",
+        "Given a shelf with 3 total, When I book 4, Then the booking is refused",
+    )
+    app.answer_with(first_choice, small=True)
+    assert verdicts(app.prove()) == ["weak"] * 3
+
+    app.edit("stock.py", '> shelf["free"]', '> shelf["free"] + 1')
+    assert alarms(app.verify()) == [2]
+    app.edit("stock.py", '["free"] - booking.count', '["free"] - 1')
+    assert alarms(app.verify()) == [0, 1, 2]
+
+
+@slow
+def test_a_command_that_a_criterion_quotes_is_run_as_it_stands_with_the_real_id(project):
+    app = project(
+        OPTIONS,
+        "GIVEN a memo exists WHEN the user runs `memo drop <id>` THEN the memo is removed",
+        'WHEN the user runs `echo "far too many words" | memo add --title T` THEN it fails with "The text is too long"',
+    )
+    app.answer_with(lambda request: pytest.fail("code needs no model for these"), small=True)
+    assert verdicts(app.prove()) == ["weak"] * 2
+
+    app.edit("memo.py", "del memos[given.id]", "memos.clear()")
+    app.edit("memo.py", "> 10", "> 100")
+    assert alarms(app.verify()) == [0, 1]
+
+
+@slow
+@pytest.mark.parametrize("session", ['list("all of them") -> shows "all of them"', "list() -> error"])
+def test_a_command_that_a_model_made_up_wrongly_raises_no_alarm(project, session):
+    app = project(OPTIONS, "WHEN the user lists the memos THEN all of them are shown")
+    app.answer_with(lambda request: session, small=True)
+    assert verdicts(app.prove()) == ["untested"]
+
+
+def test_a_text_of_the_condition_is_no_message():
+    facts = read_facts('When I add a task "Buy milk", Then it says "Task added"')
+    assert facts.messages == ["Task added"]
+
+
+@slow
+def test_a_handler_that_checks_its_own_csrf_token_is_given_the_real_one(project):
+    app = project(
+        FLASK_NOTICES,
+        "WHEN a user adds a chore THEN the system SHALL save it",
+        "WHEN a chore is added THEN the user SHALL be redirected to the board",
+    )
+    app.edit("chores.py", "<form>", "<form><input name='csrf_token' value='abc'>")
+    app.edit("chores.py", "if not title or", 'if request.form.get("csrf_token") != "abc" or not title or')
+    app.edit("chores.py", '@app.get("/board")', '@app.get("/")\n@app.get("/board")')
+    app.answer_with(first_choice, small=True)
+    assert verdicts(app.prove()) == ["weak"] * 2
+
+    app.edit("chores.py", 'False}\n    return redirect("/board")', 'False}\n    return redirect("/")')
+    assert alarms(app.verify()) == [1]
 
 
 @slow

@@ -8,8 +8,10 @@ from dataclasses import replace
 from storyproof.core.story import Criterion, Story
 from storyproof.models.gateway import Gateway
 from storyproof.models.request import Request
+from storyproof.writers.guided.facts import read_facts
 from storyproof.writers.guided.plans import PlannedTest, ScenarioPlan, criterion_text, function_name, is_answered
 from storyproof.writers.guided.quoted_commands import read_quoted_session
+from storyproof.writers.guided.ranking import REFUSING
 from storyproof.writers.guided.sessions import CommandSession, CommandStep, takes_inline_arguments, write_session
 from storyproof.writers.interfaces.application import CommandInterface
 from storyproof.writers.prompting import load_prompt
@@ -57,10 +59,17 @@ def plan_session(
     session: CommandSession, criterion: Criterion, command: CommandInterface, known: Sequence[CommandStep] = ()
 ) -> list[ScenarioPlan]:
     """Return the plan of a session, or none if it checks nothing. `known` are the steps of other sessions."""
+    is_provoked = session.is_quoted or (session.steps[-1].arguments and read_facts(criterion.wording).says(REFUSING))
+    if session.claim == "error" and not is_provoked:
+        return []  # the criterion asks for no error, or nothing in the session could cause one
     lines = write_session(session, criterion.wording, command, known)
     name = function_name(criterion, f"{session.steps[-1].name} {session.claim}")
     test = "\n".join([f"def {name}(cli):", *(f"    {line}" for line in lines), ""])
-    return [ScenarioPlan((PlannedTest(name, {test: ""}),))] if lines else []
+    # A command that the model made up must be accepted before its output can count against the code.
+    runs = (f"        {line}" for line in lines if not line.startswith("assert "))
+    is_made_up = not (session.is_quoted or session.claim == "error" or command.prompts)
+    trial = "\n".join([f"def {name}(cli):", "    with arrange():", *runs, ""]) if is_made_up else ""
+    return [ScenarioPlan((PlannedTest(name, {test: trial}),))] if lines else []
 
 
 def _build_grammar(command: CommandInterface) -> str:

@@ -77,6 +77,12 @@ class CriterionFacts:
         found = re.search(r"(?is)\bwhen\b(.*?)\b(?:then|shall)\b", self.text)
         return found[1] if found else ""
 
+    @property
+    def messages(self) -> list[str]:
+        """The quoted texts that are said to come out. Those of the condition go in."""
+        condition = re.search(r"(?is)\b(?:given|when|if)\b.*?\b(?:then|shall)\b", self.text)
+        return [text for text in self.texts if not (condition and text in condition[0])]
+
     def names(self, identifier: str) -> bool:
         """Say whether the criterion has the words of an identifier."""
         return mentions(self.text, identifier.rpartition(".")[2])

@@ -90,10 +90,10 @@ _METHODS = {
     "DELETE": "delete remove deletion",
     "GET": "view list retrieve get show see query read fetch access visit search filter display",
 }
-_REFUSING = (
+REFUSING = (
     "reject|refus|error|invalid|fail|den(y|ie)|validat|verify that|enforc|cannot|prevent|forbid|unauthori[sz]ed|block|"
     "conflict|not (be )?allow|rate.limit|must (not|be|have|contain)|(is|are) required|not found|"
-    "without (being )?(logg|sign|auth)|unauthenticated|insufficient"
+    "without (being )?(logg|sign|auth)|unauthenticated|insufficient|no longer exist"
 )
 # What no answer to a request can show.
 _UNSEEN = r"audit|cach|hash|encrypt|latency|concurren|memory|asynchron|performance|logs\b|logging|log (entr|file)"
@@ -183,5 +183,5 @@ class CheckRanker:
             score += 2 * bool(ending & (told | _stems(self.title))) - 1 - 1.5 * phrase.endswith(str(endpoint))
         if self.facts.successes or self.facts.refusals:
             return score  # the statuses have chosen between acceptance and refusal already
-        is_refusing = self.facts.says(_REFUSING)
+        is_refusing = self.facts.says(REFUSING)
         return score + (1.5 if phrase.startswith("refused") == is_refusing else -2)

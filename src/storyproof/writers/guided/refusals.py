@@ -49,7 +49,7 @@ def expect_refusal(step: DraftStep, possible: tuple[int, ...], draft: WebDraft) 
     """Make a fault by `step`, and check that it is refused, with the criterion's status if that is `possible`."""
     step(draft)
     facts, is_page = draft.facts, draft.endpoint.shape in ("html", "redirect")
-    messages = [text for text in facts.texts if " " in text]
+    messages = [text for text in facts.messages if " " in text]
     if statuses := [status for status in facts.refusals if status in possible]:
         draft.check(f"response.status_code in {source(statuses)}", " or ".join(map(str, statuses)))
     elif not is_page:

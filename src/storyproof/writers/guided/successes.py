@@ -61,13 +61,14 @@ def _answer_phrases(endpoint: Endpoint, facts: CriterionFacts) -> Iterator[_Phra
             yield f"{key} is unique", partial(_is_unique, key)
         for value in _values(endpoint, key, facts):
             yield f"{key} is {source(value)}", partial(_equals, key, value, True)
-            if key in endpoint.fields and not endpoint.fields[key].required and endpoint.operation.method == "POST":
+            is_optional = not endpoint.fields[key].required if key in endpoint.fields else isinstance(value, bool)
+            if is_optional and endpoint.operation.method == "POST":
                 yield f"{key} defaults to {source(value)}", partial(_equals, key, value, False)
     if endpoint.operation.method == "GET" and endpoint.resource and endpoint.shape != "redirect":
         yield "returns the item", _returns_the_item
     if "message" not in endpoint.operation.path:
         yield "returns a message", _has_a_message
-    for text in facts.texts:
+    for text in facts.messages:
         yield f"says {source(text)}", partial(_says, text)
     for header in facts.headers:
         yield f"sets {header}", partial(_sets_header, header)
@@ -139,12 +140,14 @@ def find_key_paths(endpoint: Endpoint) -> dict[str, KeyPath]:
 def _values(endpoint: Endpoint, key: str, facts: CriterionFacts) -> list[Any]:
     """Return the values of the criterion that a key could have."""
     kind = endpoint.plain_keys[key][1]
-    if not facts.names(key):
+    if not facts.names(key.removeprefix("is_")):
         return []
     if kind == "bool":
         if any("password" in name for name in endpoint.fields):
             return []  # signing up or in is not what sets an account's flags
-        return [value for value in (True, False) if facts.says(str(value))] or [True, False]
+        stated = [value for value in (True, False) if facts.says(str(value))]
+        is_negated = facts.says(rf"(not |in|un){re.escape(key.removeprefix('is_')[:5])}")
+        return stated or ([False] if is_negated and facts.says("default") else [True, False])
     is_null = re.search(rf"(?i)(?<!\w){re.escape(key)}`?[^`,;]{{0,45}}`?\b(null|none)\b", facts.text)
     return [None] if is_null else [*(facts.numbers if kind in ("int", "float") else facts.texts)]
 
