@@ -1,6 +1,6 @@
 """CPU time of whole commands, children included, each beside its peer. Nothing is cached but bytecode.
 
-`mutants` and `statuses` install mutmut, and fetch two source distributions from PyPI, into a scratch folder.
+`mutants` and `statuses` install the peers, and fetch two source distributions from PyPI, into a scratch folder.
 `statuses` applies mutants to the files one at a time, runs pytest, and compares. The Flask and the Django application
 are copied from `--checkouts`, the folder of real projects, and get the tests in `real/sound`. `service` verifies the
 first.
@@ -30,7 +30,7 @@ import storyproof
 STORYPROOF = Path(sys.executable).with_name("storyproof")
 STORIES = Path(__file__).parent / "stories" / "development"
 SOUND_TESTS = Path(__file__).parent / "real" / "sound"
-PEERS = ("mutmut==3.10.0", "pytest==9.2.0", "hypothesis", "anyio", "pytest-cov")
+PEERS = ("mutmut==3.10.0", "pytest==9.2.0", "irradiate==0.4.3", "hypothesis", "anyio", "pytest-cov")
 NO_MUTANT, NO_TESTS = "no-such-mutant", 33  # a name, and an exit status, of mutmut's
 # semver's own asks for pytest-cov, and mutmut stops at the tests that are left out here.
 CONFIGURATION = """[pytest]
@@ -151,6 +151,16 @@ def peer_cost(package: Package, scratch: Path, names: list[str]) -> tuple[float,
         return seconds, {name: status for file in files for name, status in file["exit_code_by_key"].items()}
 
 
+def irradiate_cost(package: Package, scratch: Path) -> tuple[float, int]:
+    """CPU seconds of irradiate on a whole package, and how many mutants it executed."""
+    python = peer_python(scratch, package)
+    with unpacked(package, scratch) as root:
+        places = (package.code, "--tests-dir", package.tests, "--python", python, "--output", "report.json")
+        seconds = timed(python.with_name("irradiate"), "run", *places, "--workers", 2, "--report", "json", cwd=root)[0]
+        files = json.loads((root / "report.json").read_text())["files"].values()
+    return seconds, sum(mutant["status"] != "NoCoverage" for file in files for mutant in file["mutants"])
+
+
 def measure_mutants(scratch: Path, packages: list[Package]) -> bool:
     """Where only a sample is run, start-up would weigh too much, so each tool's is measured and taken off."""
     ratios = []
@@ -165,6 +175,12 @@ def measure_mutants(scratch: Path, packages: list[Package]) -> bool:
         run_by_peer = sum(status not in (None, NO_TESTS) for status in statuses.values())
         each, peer = 1000 * (ours - our_start) / executed, 1000 * (theirs - their_start) / run_by_peer
         ratios.append(peer / each / package.target)
+        if not package.cap:
+            seconds, count = irradiate_cost(package, scratch)
+            ratios.append(1000 * seconds / count / each / package.target)
+            print(
+                f"{package.name}: irradiate {seconds:.1f} s for {count} mutants, {1000 * seconds / count:.0f} ms each"
+            )
         print(
             f"{package.name}: {ours:.1f} s less {our_start:.1f} for {executed} mutants, {each:.0f} ms each; "
             f"mutmut {theirs:.1f} s less {their_start:.1f} for {run_by_peer}, {peer:.0f} ms each; "
