@@ -1,5 +1,6 @@
 import ast
 import contextlib
+import itertools
 
 import pytest
 from hypothesis import given
@@ -122,6 +123,23 @@ def test_a_clause_that_leans_on_an_earlier_one_is_not_tested_alone(api, text, te
     reading = read(api, text)
     assert len(reading.drafts) == tests
     assert "before it" in reading.gaps[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("POST /users with an email that is already taken returns 409.", {"email"}),
+        ("POST /users with a duplicate username returns 409.", {"username"}),
+        ("Sending POST /users twice returns 409.", {"email", "username", "password"}),
+    ],
+)
+def test_only_the_field_that_is_said_to_be_taken_is_sent_again(api, text, same):
+    sent, texts = [], map(str, itertools.count())
+    names = {"send": lambda *_, json: sent.append(json["user"]), "text": lambda *_: next(texts), "arranged": id}
+    lines = read(api, text).drafts[0].lines
+    last = next(place for place, line in enumerate(lines) if line.startswith("response ="))
+    exec("\n".join(lines[: last + 1]), {**names, "api": None})
+    assert {name for name, value in sent[0].items() if sent[1][name] == value} == same
 
 
 def test_a_role_that_is_acted_upon_is_not_the_caller(api):

@@ -227,12 +227,10 @@ class ApiWriter:
         script = RequestScript(self._api, self._sign_in, self._story_values)
         asked = (operation, attempt.caller, attempt.values, read.body)
         if read.repeated:
-            parts = script.spell_request(*asked)
-            named = [part for part in parts if re.match(r"\w+=", part)]
-            if named:
-                script.add(f"request = dict({', '.join(named)})")
-            parts = [*(part for part in parts if part not in named), *["**request"] * bool(named)]
+            parts = script.name_request("request", script.spell_request(*asked))
             script.add("arranged({})", parts)
+            if read.taken and read.body is None:
+                parts = script.spell_duplicate(operation, attempt.caller, attempt.values, read.taken)
         else:
             if read.times > 1:
                 script.add(f"for _ in range({read.times - 1}):")

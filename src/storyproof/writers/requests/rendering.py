@@ -28,7 +28,20 @@ _BY_FORMAT = {
 }
 _WIDTH = 116
 _MOST_MADE = 4  # things that must be made so that another can be
-_TAKEN = {"api", "text", "send", "response", "request", "made", "has", "says", "told", "arranged", "key_of"}
+_TAKEN = {
+    "api",
+    "text",
+    "send",
+    "response",
+    "request",
+    "duplicate",
+    "made",
+    "has",
+    "says",
+    "told",
+    "arranged",
+    "key_of",
+}
 
 
 @dataclass(frozen=True)
@@ -90,6 +103,25 @@ class RequestScript:
         self.fixtures += [name for name in signed_in if name not in self.fixtures]
         start = ["api", source(operation.method), source(operation.path), *signed_in]
         return [*start, *(f"{name}={text}" for name, text in spelled.items())]
+
+    def name_request(self, name: str, parts: Sequence[str]) -> list[str]:
+        """Keep a request's values in a variable, and return the arguments of `send` that use it."""
+        named = [part for part in parts if re.match(r"\w+=", part)]
+        if named:
+            self.add(f"{name} = dict({', '.join(named)})")
+        return [*(part for part in parts if part not in named), *[f"**{name}"] * bool(named)]
+
+    def spell_duplicate(
+        self, operation: Operation, caller: str, values: Mapping[RequestField, Any], taken: Sequence[RequestField]
+    ) -> list[str]:
+        """Return the arguments of a request that has the `taken` fields of the one named `request`, and new texts."""
+        texts = (one for one in operation.fields if one.required and one.place in ("json", "form") and one.example)
+        renewed = {one: DescribedValue.WRONG for one in texts if one.type == "string" and not one.choices}
+        parts = self.name_request("duplicate", self.spell_request(operation, caller, {**renewed, **values}))
+        for one in taken:
+            place = "".join(f"[{source(key)}]" for key in (_ARGUMENTS[one.place], *one.path))
+            self.add(f"duplicate{place} = request{place}")
+        return parts
 
     def _spell_value(self, one: RequestField, value: Any, operation: Operation, caller: str, indent: str) -> str:
         if value is ...:

@@ -79,7 +79,8 @@ class FieldLimit:
 class Situation:
     """What was read. `caller` is None if nobody is named. The request is the last of `times`, alike if `repeated`.
 
-    `faults` and `limits` are alternatives if `separately`, and `values` apply to them all.
+    `faults` and `limits` are alternatives if `separately`, and `values` apply to them all. If some fields are `taken`,
+    only those are repeated, so that a refusal cannot be for another field.
     """
 
     caller: str | None = None
@@ -91,6 +92,7 @@ class Situation:
     body: Any = None
     times: int = 1
     repeated: bool = False
+    taken: list[RequestField] = field(default_factory=list)
     strays: list[Token] = field(default_factory=list)
     unread: str = ""
 
@@ -119,6 +121,9 @@ def read_situation(clause: HttpClause, route: Route, roles: Mapping[str, str]) -
     _read_caller(words, read, roles, demand=clause.demand)
     words.mark_names("field", fields)
     words.phrase = words.phrase.without("(?=field_) _")
+    if not words.phrase.search("twice|again|time"):
+        in_body = (fields[token.text] for token in words.phrase if token.key == "field")
+        read.taken = [one for one in in_body if one.place in ("json", "form")]
     either = words.phrase.search("or (?!equal|(more|less|fewer|over|under|above|below|longer|shorter) (?!NUM|than))")
     read.separately = clause.demand or bool(either)
     (_read_demands if clause.demand else _read_faults)(words, read, fields, operation)
@@ -131,6 +136,8 @@ def read_situation(clause: HttpClause, route: Route, roles: Mapping[str, str]) -
         named = fields[found.phrase.tokens[found.start].text]
         if not named.required and named not in (*read.values, *dict(read.faults), *(x.field for x in read.limits)):
             read.values[named] = ...  # named without a value, so it is sent with an ordinary one
+    read.taken = [one for one in read.taken if read.repeated and one not in dict(read.faults)]
+    read.values |= {one: ... for one in read.taken if not one.required and one not in read.values}
     read.strays = [token for token in words.phrase if token.key in ("STR", "NUM", "DATE")]
     read.unread = words.list_unread(_FILLER | list_vocabulary(operation))
     return read
