@@ -37,6 +37,12 @@ CONFIGURATION = """[pytest]
 pythonpath = src tests
 addopts = --import-mode=importlib --ignore=tests/test_pysemver-cli.py
 """
+# pytest-django would otherwise find manage.py, and import the code beside it in place of mutmut's copy.
+DJANGO_CONFIGURATION = """[pytest]
+DJANGO_SETTINGS_MODULE = config.settings
+django_find_project = false
+pythonpath = .
+"""
 
 
 @dataclass(frozen=True)
@@ -58,13 +64,13 @@ class Package:
 PACKAGES = (
     Package("inflection", "0.6.1", "inflection", "test_inflection.py", target=10),
     Package("semver", "3.2.2", "src", "tests", configuration=".pytest.ini", cap=150),
-    Package("kiro-hackaton", "", "app", "tests", cap=60, also="config.py"),
+    Package("kiro-hackaton", "", "app", "tests", cap=200, also="config.py"),
     Package(
         "test_backend",
         "",
         "authentication",
         "tests",
-        cap=20,
+        cap=40,
         also="config\n core\n authorization\n resources\n pytest.ini",
     ),
 )
@@ -107,7 +113,7 @@ def unpacked(package: Package, scratch: Path) -> Iterator[Path]:
             (root / "tests").mkdir(exist_ok=True)
             shutil.copy(SOUND_TESTS / f"{package.name}.py", root / "tests" / "test_sound.py")
             if (root / "pytest.ini").exists():  # its options ask for coverage, which neither tool wants
-                (root / "pytest.ini").write_text("[pytest]\nDJANGO_SETTINGS_MODULE = config.settings\n")
+                (root / "pytest.ini").write_text(DJANGO_CONFIGURATION)
             (root / "conftest.py").touch()  # so that plain `pytest` finds the application
             yield root
         return
@@ -168,7 +174,8 @@ def measure_mutants(scratch: Path, packages: list[Package]) -> bool:
         names, our_start, their_start = [], 0.0, 0.0
         if cap := package.cap:
             their_start, every = peer_cost(package, scratch, [NO_MUTANT])
-            names = [[*every][step * len(every) // cap] for step in range(cap)]
+            wanted = [name for name in every if ".migrations." not in name]  # storyproof leaves those out
+            names = [wanted[step * len(wanted) // cap] for step in range(cap)]
             our_start = our_cost(package, scratch, 1)[0]
         theirs, statuses = peer_cost(package, scratch, names)
         ours, executed = our_cost(package, scratch, package.cap)
