@@ -64,12 +64,12 @@ def _python_text(files: Iterable[Path]) -> str:
 
 
 def _is_note_or_report(path: Path, root: Path, python_text: str) -> bool:
-    """Return whether a file is a note, a report or a drafted artifact that no code names.
+    """Return whether a file is a note, a report or the record of an artifact, which no code names.
 
     Those change often, and tests rarely read them.
     """
     is_report = path.parent == root and path.suffix in _REPORTS
-    is_artifact = path.suffix != ".py" and path.is_relative_to(root / revision_files.FOLDER)
+    is_artifact = path.parent.name == revision_files.FOLDER
     return (path.suffix in _NOTES or is_report or is_artifact) and path.name not in python_text
 
 
