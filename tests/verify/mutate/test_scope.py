@@ -113,14 +113,15 @@ def test_verify_challenges_only_the_criteria_that_a_change_touches(shop, file, o
     assert "unchanged since HEAD" in criteria[expected.index("passed")]["reason"]
 
 
-def test_results_are_reused_after_cases_were_generated(tmp_path):
-    test = "import app\ndef test_free():\n    assert app.is_free(5)\n"
+def test_results_are_reused_after_cases_were_generated_and_the_lock_has_changed(tmp_path):
+    test = "import app\ndef test_free():\n    assert open('tests/storyproof.lock').read() and app.is_free(5)\n"
     story = "# S-1: Shop\n\n## Acceptance criteria\n\n- Orders of 5 or more ship free\n"
     files = {"app.py": "def is_free(n):\n    return n >= 5\n", "tests/test_app.py": test, "story.md": story}
-    write(tmp_path, {"storyproof.toml": "", **files})
+    write(tmp_path, {"storyproof.toml": "", "tests/storyproof.lock": "1", **files})
     mutate(tmp_path, "--json")
     with contextlib.chdir(tmp_path):
         storyproof("generate", "story.md", "--model", "none")
+    write(tmp_path, {"tests/storyproof.lock": "2"})
 
     assert list(tmp_path.rglob(".generated/*"))
     assert {mutant["reused"] for mutant in mutate(tmp_path, "--json").json["mutants"]} == {True}

@@ -44,8 +44,9 @@ def digest_inputs(
     python_text = _python_text(files)
     imported = set(re.findall(r"\w+", " ".join(re.findall(r"^[ \t]*(?:from|import) .*", python_text, re.M))))
     inputs = {path for path in files if UNWATCHED in read or not _is_note_or_report(path, layout.root, python_text)}
-    inputs = {path for path in inputs if not NEVER_INPUTS.search(str(path))}
     inputs |= {Path(os.path.normpath(name)) for name in read if name != UNWATCHED}
+    # The generated conftest.py reads the lock, but only for xfail marks, which change nothing here.
+    inputs = {path for path in inputs if not NEVER_INPUTS.search(str(path))}
     inputs -= {*code, *(path for path in tests if path.stem not in imported)}
     return digest(
         repr((version("storyproof"), installed_packages(python), settings.model_dump(exclude={"workers"}))),
