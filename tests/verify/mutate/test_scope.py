@@ -119,6 +119,7 @@ def test_results_are_reused_after_cases_were_generated_and_the_lock_has_changed(
     files = {"app.py": "def is_free(n):\n    return n >= 5\n", "tests/test_app.py": test, "story.md": story}
     write(tmp_path, {"storyproof.toml": "", "tests/storyproof.lock": "1", **files})
     mutate(tmp_path, "--json")
+    (tmp_path / "tests" / "storyproof.lock").unlink()
     with contextlib.chdir(tmp_path):
         storyproof("generate", "story.md", "--model", "none")
     write(tmp_path, {"tests/storyproof.lock": "2"})
