@@ -58,8 +58,8 @@ class CriterionToJudge:
     which of its tests was written for another criterion. `had_tests` says that finding none would be a loss.
 
     `unconfirmed` are the tests that are only suggested for it, and `linked_by_model` those that a model confirmed.
-    `findings` are what an audit holds against its tests. `doubts` are what code would find in tests that have had no
-    audit; they only keep the criterion from being proven.
+    `findings` are what an audit holds against its tests. If they have had no audit, `doubts` are what its checks by
+    code find. Those only keep the criterion from being proven.
     """
 
     criterion: Criterion

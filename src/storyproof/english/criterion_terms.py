@@ -12,6 +12,7 @@ from functools import lru_cache
 from storyproof.core.faults import Fault
 from storyproof.core.http import find_statuses, without_statuses
 from storyproof.core.story import Criterion
+from storyproof.english.glossary import with_english
 from storyproof.english.reading.tokens import tokenise
 from storyproof.english.words import STOP_WORDS, stems
 
@@ -28,14 +29,6 @@ _PROMISES = {
     Fault.UNIQUENESS: r"\bunique|\brandom",
     Fault.LOG: r"\blog(s|ged)?\b(?! ?(in|out|on)\b)",
     Fault.MESSAGE: r"message|\bprint|\bdisplay",
-}
-_CHINESE_PROMISES = {
-    Fault.ORDER: "排序|[升降倒]序",
-    Fault.FILTER: "[筛篩][选選]|[过過][滤濾]|搜[索尋]|分[页頁]",
-    Fault.WRITE: "[创創]建|建立|新增|保存|[储儲]存|[删刪]除|更新|不再存在",
-    Fault.REFUSAL: "拒[绝絕]|[错錯][误誤]",
-    Fault.UNIQUENESS: "唯一|[随隨][机機]",
-    Fault.LOG: "日[志誌]",
 }
 _OF_OUTCOME = (Fault.WRITE, Fault.LOG, Fault.MESSAGE, Fault.REFUSAL)
 _DEFAULT = r"default|omitted|not (provided|given|specified)|\bno \w+ is (provided|given|specified)|unless"
@@ -106,8 +99,11 @@ def read_terms(criterion: Criterion) -> CriterionTerms:
     text = criterion.wording.casefold()
     found = _OUTCOME.search(text)
     outcome = text[found.start() :] if found else text
-    cues = (*_PROMISES.items(), *_CHINESE_PROMISES.items())
-    promises = {fault for fault, words in cues if re.search(words, outcome if fault in _OF_OUTCOME else text)}
+    promises = {
+        fault
+        for fault, words in _PROMISES.items()
+        if re.search(words, with_english(outcome if fault in _OF_OUTCOME else text))
+    }
     return CriterionTerms(
         text,
         outcome,

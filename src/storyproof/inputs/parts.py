@@ -27,6 +27,7 @@ def walk(value: Value, place: Place = ()) -> Iterator[tuple[Place, Value]]:
 
 
 def leaves(value: Value) -> list[Value]:
+    """Return the plain values inside a value, without their places."""
     return [leaf for _, leaf in walk(value)]
 
 
@@ -62,6 +63,7 @@ def _split(value: Value) -> dict[Value, Value] | None:
 
 
 def is_number(value: Value) -> bool:
+    """Say whether a value is a number. True and False are not."""
     return type(value) in (int, float, Decimal)
 
 

@@ -65,7 +65,10 @@ class Edit:
 
 @dataclass(frozen=True)
 class EditContext:
-    """Where in the tree the finder is. `labels` are the names, keys and keywords to which `expression` is given."""
+    """What surrounds the node that is being edited: its statement, its function and the branch that it leads to.
+
+    `labels` are the names, keys and keywords to which `expression` is given.
+    """
 
     lines: range
     expression: _Node

@@ -1,6 +1,6 @@
 """Makes a pool of inputs for one target: typical values, and both sides of every limit that its rules draw.
 
-The *pool* holds many inputs, from which `selection` picks a few. It depends only on the rules and the signature, so the
+The *pool* holds many inputs, from which `traits` picks a few. It depends only on the rules and the signature, so the
 same story always gives the same tests. A comparison's *margin* at an input is its left side minus its right, and a
 limit lies where a margin changes its sign.
 """
